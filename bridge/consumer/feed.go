@@ -17,6 +17,8 @@ const (
 	lookAgain = time.Second
 	// sendingTime is how long before its record a batch's first event is likely to have been published.
 	sendingTime = time.Minute
+	// feedsAtOnce is how many feeds a batch opens concurrently.
+	feedsAtOnce = 16
 )
 
 // feed reads a table's topic, or the schema topic. Records decide what is read: where a feed starts is only a guess,

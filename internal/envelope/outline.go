@@ -22,46 +22,45 @@ func OutlineOf(payload []byte) (Outline, error) {
 	return Outline{e.Transaction.Place, e.Transaction.TableOrder, e.Op, orNil(e.Before), orNil(e.After)}, nil
 }
 
+// skim reads the exact layout that the encoder writes, and gives up on any other.
 func skim(payload []byte) (o Outline, ok bool) {
-	// An unescaped quote cannot lie inside a string, so this is the envelope's own last member.
-	open := bytes.LastIndexByte(payload, '{')
-	if open < 0 || !bytes.HasSuffix(payload[:open], []byte(`,"transaction":`)) || payload[len(payload)-1] != '}' {
+	// An unescaped quote cannot lie inside a string, so these are the last members of the envelope's last object.
+	rest, closed := bytes.CutSuffix(payload, []byte("}}"))
+	rest, _ = cutLastCount(rest, `,"event_count":`)
+	rest, tableOrder := cutLastCount(rest, `,"data_collection_order":`)
+	rest, order := cutLastCount(rest, `,"total_order":`)
+	rest, o.Seq = cutLastCount(rest, `,"seq":`)
+	o.Order, o.TableOrder = int(order), int(tableOrder)
+
+	before, rest := cutMember(rest, `{"before":`)
+	after, rest := cutMember(rest, `,"after":`)
+	op, _ := cutMember(rest, `,"op":`)
+	if !closed || len(op) != len(`"c"`) {
 		return o, false
 	}
-	for m := MembersOf(payload[open:]); m.Next(); {
-		switch string(m.Name) {
-		case `"seq"`:
-			o.Seq = count(m.Value)
-		case `"total_order"`:
-			o.Order = int(count(m.Value))
-		case `"data_collection_order"`:
-			o.TableOrder = int(count(m.Value))
-		}
-	}
-	m := MembersOf(payload)
-	var head [3][]byte
-	for i, name := range [...]string{`"before"`, `"after"`, `"op"`} {
-		if !m.Next() || string(m.Name) != name {
-			return o, false
-		}
-		head[i] = m.Value
-	}
-	if len(head[2]) != len(`"c"`) {
-		return o, false
-	}
-	o.Before, o.After, o.Op = orNil(head[0]), orNil(head[1]), string(head[2][1:2])
+	o.Before, o.After, o.Op = orNil(before), orNil(after), string(op[1:2])
 	return o, o.Seq > 0 && o.Order > 0
 }
 
-// count reads a whole number of up to 18 digits, and gives 0 for anything else.
-func count(digits []byte) (n uint64) {
-	for i, c := range digits {
-		if c < '0' || c > '9' || i == 18 {
-			return 0
-		}
-		n = n*10 + uint64(c-'0')
+// cutLastCount takes a label and a whole number of up to 18 digits off the end. If they are not there, nothing is left.
+func cutLastCount(text []byte, label string) (rest []byte, n uint64) {
+	end := len(text)
+	for weight := uint64(1); end > 0 && weight < 1e18 && text[end-1]-'0' <= 9; end, weight = end-1, 10*weight {
+		n += weight * uint64(text[end-1]-'0')
 	}
-	return n
+	start := end - len(label)
+	if start < 0 || string(text[start:end]) != label {
+		return nil, 0
+	}
+	return text[:start], n
+}
+
+// cutMember takes a label and a value off the start. If they are not there, nothing is left.
+func cutMember(text []byte, label string) (value, rest []byte) {
+	if len(text) < len(label) || string(text[:len(label)]) != label {
+		return nil, nil
+	}
+	return cutValue(text[len(label):])
 }
 
 func orNil(image []byte) []byte {
