@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/commands.md")
@@ -34,7 +35,7 @@ func parseOnly(line string) (*command, []string, error) {
 func TestEveryCommandHasHelpWithAWorkingExample(t *testing.T) {
 	overview := invoke(t, "--help").expect(t, exitOK).out
 	for name, c := range commands {
-		mustHold(t, overview, "  "+name+"  ", c.summary)
+		must.Mention(t, overview, "  "+name+"  ", c.summary)
 		words := strings.Fields(name)
 		help := invoke(t, append(words, "--help")...).expect(t, exitOK, "Usage: redobridge "+name, "Example:\n  redobridge ").out
 		if other := invoke(t, append([]string{"help"}, words...)...); other.out != help {
@@ -155,9 +156,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	const page = "../../docs/commands.md"
 	want := referenceIntroduction + index.String() + sections.String()
 	if *update {
-		if err := os.WriteFile(page, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.WriteFile(page, []byte(want), 0o644))
 	}
 	if contentOf(t, page) != want {
 		t.Error("docs/commands.md is out of date: go test ./cmd/redobridge -run Reference -update")

@@ -9,26 +9,21 @@ import (
 	"github.com/redobridge/redobridge/internal/doctor"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestDoctorExitsOneOnlyForWhatBlocks(t *testing.T) {
 	ns := testkit.Pulsar(t)
 	db, file := simulatedShop(t, fmt.Sprintf("pulsar: {url: %q, admin_url: %q, namespace: %q}", ns.URL, ns.AdminURL, ns.Name))
-	if err := db.Exec("ALTER DATABASE NO FORCE LOGGING"); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, db.Exec("ALTER DATABASE NO FORCE LOGGING"))
 	invoke(t, "doctor", "--config", file).expect(t, exitOK, "CDC-0511", "\n            ALTER DATABASE FORCE LOGGING;\n", " 0 blocking")
 
-	if err := db.SetOutage(true); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, db.SetOutage(true))
 	var report struct {
 		OK       *bool
 		Findings doctor.Report
 	}
-	if err := json.Unmarshal([]byte(invoke(t, "doctor", "--json", "--config", file).expect(t, exitFailure, "CDC-0500").out), &report); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, json.Unmarshal([]byte(invoke(t, "doctor", "--json", "--config", file).expect(t, exitFailure, "CDC-0500").out), &report))
 	if *report.OK || !slices.ContainsFunc(report.Findings, func(f doctor.Finding) bool { return f.Code == fault.DatabaseDown }) {
 		t.Errorf("got %+v", report)
 	}
@@ -36,13 +31,9 @@ func TestDoctorExitsOneOnlyForWhatBlocks(t *testing.T) {
 
 func TestDoctorPrintsTheScriptAndTheProfileWithoutPulsar(t *testing.T) {
 	db, file := simulatedShop(t, "")
-	if err := db.SwitchLog(); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, db.SwitchLog())
 	invoke(t, "doctor", "--redo-profile", "--config", file).expect(t, exitOK, "FREEPDB1  SHOP.ORDERS  yes       1 ")
 	invoke(t, "doctor", "--setup-sql", "--config", file).expect(t, exitOK, "-- For the root of a container database.\n", "\nGRANT LOGMINING TO \"C##CDC\" CONTAINER=ALL;\n")
-	if err := db.SetOutage(true); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, db.SetOutage(true))
 	invoke(t, "doctor", "--setup-sql", "--config", file).expect(t, exitOK, "judging by the configuration", "CREATE USER")
 }

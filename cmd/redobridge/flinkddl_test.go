@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // flinkConfig names a node whose checkpoint has an altered table, a plain one and a dropped one.
@@ -44,7 +45,7 @@ func TestFlinkDDLPrintsWhatItsPageShows(t *testing.T) {
 func TestFlinkDDLWarnsOfSettingsAndPrintsNoSecret(t *testing.T) {
 	r := invoke(t, "flink-ddl", "--config", flinkConfig(t, flinkBroker+`, token: s3cret}, delivery: at_least_once,
 tables: {partial_rows: true}, publish: {truncate_events: true, overrides: [{tables: [SHOP.STOCK], batch: true}]}`)).expect(t, exitOK)
-	mustHold(t, r.err, "omitted column for NULL", "truncate event fails", "repeated event", "pulsar.client.", "SHOP.STOCK is batched")
+	must.Mention(t, r.err, "omitted column for NULL", "truncate event fails", "repeated event", "pulsar.client.", "SHOP.STOCK is batched")
 	if strings.Contains(r.err, "ORDERS is batched") || strings.Contains(r.out+r.err, "s3cret") || strings.Count(r.out, "CREATE TABLE") != 2 {
 		t.Errorf("got\n%s%s", r.err, r.out)
 	}

@@ -8,15 +8,14 @@ import (
 	"github.com/redobridge/redobridge/internal/certs"
 	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/node"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func loadWritten(t *testing.T, path string) *config.Config {
 	t.Helper()
 	t.Setenv("ORACLE_PASSWORD", "secret")
 	cfg, err := config.Load(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return cfg
 }
 
@@ -83,8 +82,6 @@ func TestInitWithTLSAndRenewal(t *testing.T) {
 		}
 	}
 
-	if err := os.Remove("tls/ca-key.pem"); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.Remove("tls/ca-key.pem"))
 	invoke(t, "cluster", "certs", "--config", "redobridge.yaml").expect(t, exitFailure, "the authority's key is needed")
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // asBinary makes the test program act as redobridge, for tests that need a real process.
@@ -44,36 +46,23 @@ func (r result) expect(t *testing.T, exit int, parts ...string) result {
 		t.Fatalf("exit %d, want %d\nstdout: %.2000s\nstderr: %s", r.exit, exit, r.out, r.err)
 	}
 	if exit == exitOK {
-		mustHold(t, r.out, parts...)
+		must.Mention(t, r.out, parts...)
 	} else {
-		mustHold(t, r.err, parts...)
+		must.Mention(t, r.err, parts...)
 	}
 	return r
-}
-
-func mustHold(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
 }
 
 func tempFile(t *testing.T, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
 func contentOf(t *testing.T, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return string(content)
 }

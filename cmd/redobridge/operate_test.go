@@ -18,6 +18,7 @@ import (
 	"github.com/redobridge/redobridge/internal/api"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // scriptedNode gives fixed answers and notes every request that would change something.
@@ -94,7 +95,7 @@ func TestRiskyCommandsPreviewAndAsk(t *testing.T) {
 			}
 			n.invoke(t, "Yes\r\n", line+" --reason why").expect(t, exitOK, "Done")
 			n.expectPosted(t, preview, order)
-			mustHold(t, n.invoke(t, "", line+" --reason why --yes").expect(t, exitOK, "Done").err, "seqs 5 to 9 are repeated")
+			must.Mention(t, n.invoke(t, "", line+" --reason why --yes").expect(t, exitOK, "Done").err, "seqs 5 to 9 are repeated")
 			n.expectPosted(t, preview, order)
 		})
 	}
@@ -102,9 +103,7 @@ func TestRiskyCommandsPreviewAndAsk(t *testing.T) {
 
 func TestAScriptIsNeverLeftWaitingForAnAnswer(t *testing.T) {
 	silent, neverWritten, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	defer silent.Close()
 	defer neverWritten.Close()
 	var out bytes.Buffer
@@ -147,9 +146,7 @@ func TestStatusJSONHasThePromisedFields(t *testing.T) {
 		Checkpoint    struct{ Seq int }
 		Error         struct{ Code string }
 	}
-	if err := json.Unmarshal([]byte(n.invoke(t, "", "status --json").expect(t, exitOK).out), &s); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, json.Unmarshal([]byte(n.invoke(t, "", "status --json").expect(t, exitOK).out), &s))
 	if got, want := fmt.Sprint(s), "{n1 failed 3 {18} {CDC-4001}}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

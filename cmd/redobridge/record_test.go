@@ -12,6 +12,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // simulatedShop makes a database with one committed order, and a configuration that masks its card.
@@ -26,9 +27,7 @@ func simulatedShop(t *testing.T, more string) (db *orasim.DB, file string) {
 		s.Insert("SHOP.ORDERS", orasim.Row{"ID": 7, "CARD": "hunter2"})
 		_, err = s.Commit()
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return db, tempFile(t, "c.yaml", fmt.Sprintf(`pipeline: shop
 source: {simulator: {path: %q}}
 tables: {include: ["SHOP.*"]}
@@ -63,9 +62,7 @@ func TestWhatRecordWritesReplaysWithoutTheMaskedValue(t *testing.T) {
 
 func TestAFailedRecordLeavesNoFile(t *testing.T) {
 	db, file := simulatedShop(t, "")
-	if err := db.SetOutage(true); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, db.SetOutage(true))
 	dir := t.TempDir()
 	invoke(t, "record", filepath.Join(dir, "r.jsonl.gz"), "--config", file).expect(t, exitFailure, "CDC-1001")
 	if left, _ := os.ReadDir(dir); len(left) > 0 {

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 const shopRecording = "../../examples/shop.jsonl"
@@ -58,7 +60,7 @@ func expectEvents(t *testing.T, r result, want []string) {
 func TestReplayPrintsCommittedChangesInCommitOrder(t *testing.T) {
 	r := invoke(t, "replay", shopRecording).expect(t, exitOK)
 	expectEvents(t, r, shopEvents)
-	mustHold(t, r.err, "1 transaction still open", "0600020011000000", "NIGHTLY")
+	must.Mention(t, r.err, "1 transaction still open", "0600020011000000", "NIGHTLY")
 }
 
 func TestReplayFollowsAConfigurationWithoutSourceOrPulsar(t *testing.T) {
@@ -103,7 +105,7 @@ func TestReplaySaysWhenItLeavesOutADeadLetter(t *testing.T) {
 	damaged := strings.Replace(contentOf(t, shopRecording), "'O''Brien','.5'", "'O''Brien','half'", 1)
 	r := invoke(t, "replay", tempFile(t, "r.jsonl", damaged), "--config", tempFile(t, "c.yaml", "on_error: dlq")).expect(t, exitOK)
 	expectEvents(t, r, shopEvents[1:])
-	mustHold(t, r.err, "dlq topic, and are not printed")
+	must.Mention(t, r.err, "dlq topic, and are not printed")
 }
 
 func TestReplayExplainsWhatItWasGiven(t *testing.T) {
@@ -111,7 +113,7 @@ func TestReplayExplainsWhatItWasGiven(t *testing.T) {
 	invoke(t, "replay", t.TempDir()).expect(t, exitFailure, "CDC-3", "directory")
 	invoke(t, "replay", tempFile(t, "r.csv", "SCN,XID\n1,2\n")).expect(t, exitFailure, "CDC-3", "line 1")
 	invoke(t, "replay", shopRecording, "--config", tempFile(t, "c.yaml", "\ntabels: {}")).expect(t, exitUsage, "CDC-0101", "line 2", `"tables"`)
-	mustHold(t, invoke(t, "replay", tempFile(t, "empty.jsonl", "")).expect(t, exitOK).err, "No events")
+	must.Mention(t, invoke(t, "replay", tempFile(t, "empty.jsonl", "")).expect(t, exitOK).err, "No events")
 }
 
 func largeRecording(rows int) string {
@@ -152,9 +154,7 @@ func TestReplayInAPipelineEndsQuietlyAndLeavesNoRowsOnDisk(t *testing.T) {
 	if err == nil {
 		err = process.Start()
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	first, _ := bufio.NewReader(out).ReadString('\n')
 	_ = out.Close() // as head -1 does
 	expectEvents(t, result{out: first}, []string{`1 replay.S.T null c null {"N":0}`})

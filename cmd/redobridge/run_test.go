@@ -10,14 +10,13 @@ import (
 	"testing"
 
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // withoutBroker writes a configuration whose broker is down.
 func withoutBroker(t *testing.T, more string) string {
 	recording, err := filepath.Abs(shopRecording)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return tempFile(t, "c.yaml", fmt.Sprintf(`pipeline: shop
 source: {recording: {path: %q}}
 pulsar: {url: "pulsar://%s", admin_url: "http://%s", token: hunter2}
@@ -39,9 +38,7 @@ func TestRunWaitsOutAnOutageLogsJSONAndEndsOnSIGTERM(t *testing.T) {
 	if err == nil {
 		err = process.Start()
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	log := make(chan []string, 1)
 	go func() {
 		var lines []string
@@ -58,7 +55,7 @@ func TestRunWaitsOutAnOutageLogsJSONAndEndsOnSIGTERM(t *testing.T) {
 	if fmt.Sprint(err) != "exit status 1" {
 		t.Errorf("a second node on the same folder: %v", err)
 	}
-	mustHold(t, string(second), `"code":"CDC-9002"`)
+	must.Mention(t, string(second), `"code":"CDC-9002"`)
 
 	_ = process.Process.Signal(syscall.SIGTERM)
 	for _, line := range append(<-log, strings.Split(strings.TrimSpace(string(second)), "\n")...) {

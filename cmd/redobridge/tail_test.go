@@ -9,6 +9,7 @@ import (
 
 	et "github.com/redobridge/redobridge/internal/envelope/envelopetest"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/internal/topicread/topictest"
 )
 
@@ -30,7 +31,7 @@ func TestTailPrintsForPeopleAndAsJSONLines(t *testing.T) {
 	config := readerConfig(t, p.Namespace, "")
 
 	r := invoke(t, "tail", "--config", config, "--after", "0", "--limit", "2").expect(t, exitOK)
-	mustHold(t, r.err, "The topics begin at seq 2.")
+	must.Mention(t, r.err, "The topics begin at seq 2.")
 	const text = `seq 2  2026-12-25T06:00:00Z  transaction 000000000000a002  SCN 1020  3 changes
   insert SHOP.A  ID=999999999999999999  NOTE="\u009b2J"  N=1
   update SHOP.B  ID=2  N=1 → 2
@@ -71,7 +72,7 @@ func TestTailBeginsWithTheNextTransactionAndEndsWhenInterrupted(t *testing.T) {
 	exit := execute(ctx, &console{
 		out: io.MultiWriter(&out, onWrite(func(string) { interrupt() })),
 		err: onWrite(func(text string) {
-			mustHold(t, text, "Waiting")
+			must.Mention(t, text, "Waiting")
 			p.Commit(et.Insert("A", `{"ID":2}`))
 			p.Publish()
 		}),

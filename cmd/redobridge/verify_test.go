@@ -17,6 +17,7 @@ import (
 	et "github.com/redobridge/redobridge/internal/envelope/envelopetest"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/internal/topicread"
 	"github.com/redobridge/redobridge/internal/topicread/topictest"
 )
@@ -34,11 +35,11 @@ func startVerifiedShop(t *testing.T, settings string) *verifiedShop {
 	s := &verifiedShop{t: t, ns: testkit.Pulsar(t)}
 	var err error
 	s.db, err = orasim.Create(filepath.Join(t.TempDir(), "oracle.sim"), orasim.Options{Seed: 7})
-	s.must(err)
-	t.Cleanup(func() { s.must(s.db.Close()) })
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, s.db.Close()) })
 	s.Shop, err = orasim.NewShop(s.db, orasim.ShopOptions{Rate: 50})
-	s.must(err)
-	s.must(s.Commit(30)) // for the snapshot
+	must.OK(t, err)
+	must.OK(t, s.Commit(30)) // for the snapshot
 	s.config = readerConfig(t, s.ns, fmt.Sprintf("data_dir: data\nsource: {simulator: {path: %q}}\ntables: {include: [SHOP.*]}\nsnapshot: {chunk_rows: 20}\n%s", s.db.DSN(), settings))
 	var node sync.WaitGroup
 	node.Go(func() {
@@ -49,13 +50,6 @@ func startVerifiedShop(t *testing.T, settings string) *verifiedShop {
 		return strings.Contains(invoke(t, "status", "--json", "--config", s.config).out, `"state": "streaming"`)
 	})
 	return s
-}
-
-func (s *verifiedShop) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
 }
 
 func verified(t *testing.T, exit int, args ...string) (report audit.Report) {
@@ -76,7 +70,7 @@ func TestVerifyFindsNothingUnderLoad(t *testing.T) {
 			ctx, stop := context.WithCancel(t.Context())
 			traded := make(chan error, 1)
 			go func() { traded <- s.Run(ctx) }()
-			defer func() { stop(); s.must(<-traded) }()
+			defer func() { stop(); must.OK(t, <-traded) }()
 			for runs, transactions := 0, 0; runs < 3 || transactions < 50; runs++ {
 				report := verified(t, exitOK, "--config", s.config, "--source", "--patience", testkit.Patience.String())
 				if transactions = report.Transactions; report.SnapshotRows < 50 || report.ComparedRows < 50 || report.Unjudged != nil {
@@ -90,23 +84,23 @@ func TestVerifyFindsNothingUnderLoad(t *testing.T) {
 func TestVerifyFindsARowChangedBehindTheMinersBack(t *testing.T) {
 	t.Parallel()
 	s := startVerifiedShop(t, "users: {exclude: [GHOST]}\n")
-	s.must(s.Finish())
+	must.OK(t, s.Finish())
 	args := []string{"verify", "--config", s.config, "--patience", testkit.Patience.String()}
 	ghost := s.db.Session(orasim.SessionOptions{User: "GHOST"})
 	ghost.Update(orasim.ShopAccounts, orasim.Row{"ID": 7}, orasim.Row{"OWNER": "a secret"})
 	ghost.Delete(orasim.ShopAccounts, orasim.Row{"ID": 8})
 	_, err := ghost.Commit()
-	s.must(err)
+	must.OK(t, err)
 
 	invoke(t, args...).expect(t, exitOK, "lost 0, duplicated 0, reordered 0, partial 0, broken chains 0, wrong 0")
 	r := invoke(t, append(args, "--source")...).expect(t, exitFailure, "CDC-8510: 2 findings")
-	mustHold(t, r.out, `shop.SHOP.ACCOUNTS, key {"ID":7}: the source differs from the topic in ["OWNER"]`, `key {"ID":8}: the topic has this row, and the source does not`)
+	must.Mention(t, r.out, `shop.SHOP.ACCOUNTS, key {"ID":7}: the source differs from the topic in ["OWNER"]`, `key {"ID":8}: the topic has this row, and the source does not`)
 	if strings.Contains(r.out+r.err, "a secret") {
 		t.Error("a row's value was printed")
 	}
 
 	invoke(t, "pause", "--config", s.config).expect(t, exitOK)
-	s.must(s.db.Exec("CREATE TABLE SHOP.LATER (ID NUMBER(9) PRIMARY KEY)"))
+	must.OK(t, s.db.Exec("CREATE TABLE SHOP.LATER (ID NUMBER(9) PRIMARY KEY)"))
 	invoke(t, "verify", "--config", s.config, "--source", "--patience", "200ms").expect(t, exitFailure, "CDC-8512", "paused")
 }
 
@@ -114,12 +108,12 @@ func TestVerifyFindsARowChangedBehindTheMinersBack(t *testing.T) {
 func (s *verifiedShop) published() (messages []et.Message) {
 	verified(s.t, exitOK, "--config", s.config, "--source", "--patience", testkit.Patience.String()) // waits for the last commit
 	broker, err := topicread.Connect(s.t.Context(), topictest.Conn(s.ns), s.ns.Name, "shop")
-	s.must(err)
+	must.OK(s.t, err)
 	defer broker.Close()
 	for _, topic := range []string{"shop.SHOP.ACCOUNTS", "shop.SHOP.ORDERS", "shop.SHOP.ORDER_LINES", "shop.schema", "shop.transaction"} {
 		p, err := broker.Subscribe(topic, "", 0)
-		s.must(err)
-		for s.must(p.FindEnd()); p.Behind(); p.Pop() {
+		must.OK(s.t, err)
+		for must.OK(s.t, p.FindEnd()); p.Behind(); p.Pop() {
 			testkit.WaitUntil(s.t, "a message", func() bool { return p.Peek() != nil })
 			outline, _ := envelope.OutlineOf(p.Peek().Payload()) // only events have one
 			messages = append(messages, et.Message{Topic: topic, Key: []byte(p.Peek().Key()), Value: p.Peek().Payload(), Seq: outline.Seq})
@@ -132,13 +126,13 @@ func (s *verifiedShop) published() (messages []et.Message) {
 func TestVerifyFindsAMessageRemovedRepeatedOrAltered(t *testing.T) {
 	t.Parallel()
 	s := startVerifiedShop(t, "")
-	s.must(s.Finish())
+	must.OK(t, s.Finish())
 	for balance := range 3 {
 		session := s.db.Session(orasim.SessionOptions{})
 		session.Update(orasim.ShopAccounts, orasim.Row{"ID": 1}, orasim.Row{"BALANCE": 7770 + balance})
 		session.Update(orasim.ShopAccounts, orasim.Row{"ID": 2}, orasim.Row{"BALANCE": 5550 + balance})
 		_, err := session.Commit()
-		s.must(err)
+		must.OK(t, err)
 	}
 	messages := s.published()
 	i := slices.IndexFunc(messages, func(m et.Message) bool { return bytes.Contains(m.Value, []byte(`"7771"`)) })
@@ -184,8 +178,8 @@ func TestVerifyFollowPrintsFindingsAndThenItsReport(t *testing.T) {
 	if exit != exitFailure || len(lines) != 3 {
 		t.Fatalf("exit %d with %q", exit, lines)
 	}
-	mustHold(t, lines[1], `{"kind":"broken_chain","seq":2,`)
-	mustHold(t, lines[2], `"last_seq":2`, `"broken_chains":2`)
+	must.Mention(t, lines[1], `{"kind":"broken_chain","seq":2,`)
+	must.Mention(t, lines[2], `"last_seq":2`, `"broken_chains":2`)
 }
 
 func TestVerifyShowsABarOnATerminal(t *testing.T) {

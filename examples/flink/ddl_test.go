@@ -11,6 +11,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // samples pair a value in Oracle with what Flink must print for it. A value that changes must draw a warning.
@@ -61,7 +62,7 @@ func TestFlinkReadsThroughTheGeneratedDDL(t *testing.T) {
 		selected = append(selected, "`"+strings.ReplaceAll(c.column, "`", "``")+"`")
 		values[c.column] = c.value
 	}
-	must(t, s.Source.Exec(
+	must.OK(t, s.Source.Exec(
 		"CREATE TABLE LAB.ALL$TYPES ("+strings.Join(definitions, ", ")+")",
 		"CREATE TABLE LAB.BUSY (ID NUMBER(9) PRIMARY KEY)",
 		"CREATE TABLE LAB.IDLE (ID NUMBER(9) PRIMARY KEY)",
@@ -72,7 +73,7 @@ func TestFlinkReadsThroughTheGeneratedDDL(t *testing.T) {
 	user := s.Source.Session(orasim.SessionOptions{})
 	commit := func() {
 		_, err := user.Commit()
-		must(t, err)
+		must.OK(t, err)
 	}
 	user.Insert("LAB.ALL$TYPES", values, orasim.Row{"ID": 2})
 	user.Insert("KEPT.ZONES", orasim.Row{"ID": 1, "ZONED": values["ZONED"]})
@@ -81,7 +82,7 @@ func TestFlinkReadsThroughTheGeneratedDDL(t *testing.T) {
 	user.Delete("LAB.ALL$TYPES", orasim.Row{"ID": 1})
 	user.Insert("LAB.ALL$TYPES", orasim.Row{"ID": 3})
 	commit()
-	must(t, s.Source.AdvanceClock(3*time.Minute))
+	must.OK(t, s.Source.AdvanceClock(3*time.Minute))
 	user.Insert("LAB.BUSY", orasim.Row{"ID": 3})
 	commit()
 

@@ -12,9 +12,8 @@ import (
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/scratch"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
-
-var must = stage.Must
 
 const flinkVersion = "1.20.3"
 
@@ -34,7 +33,7 @@ var flinkJars = jvm.Bundle{
 // flinkDDL runs the command, and returns its statements and its warnings.
 func flinkDDL(t *testing.T, cluster *localcluster.Cluster, args ...string) (sql, warnings string) {
 	config, err := cluster.ConfigFile()
-	must(t, err)
+	must.OK(t, err)
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), cluster.Binary, append([]string{"flink-ddl", "--config", config}, args...)...)
 	cmd.Stderr = &stderr
@@ -55,12 +54,12 @@ type flink struct {
 func startFlink(t *testing.T, s *stage.Stage, name, sql string) *flink {
 	java, classpath := testkit.Java(t, flinkJars)
 	script := s.Path(name + ".sql")
-	must(t, os.WriteFile(script, []byte(sql), 0o600))
+	must.OK(t, os.WriteFile(script, []byte(sql), 0o600))
 	process, err := s.Start(exec.Command(java, slices.Concat(jvm.QuickStart, []string{
 		"-Xmx768m", "-XX:MaxDirectMemorySize=512m", "-Dfile.encoding=UTF-8", "-Djava.io.tmpdir=" + s.Dir,
 		"-cp", classpath, "RunSql.java", script,
 	})...), name+".log")
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(process.Kill)
 	return &flink{Process: process, t: t, log: s.Path(name + ".log")}
 }
@@ -69,7 +68,7 @@ func startFlink(t *testing.T, s *stage.Stage, name, sql string) *flink {
 func (f *flink) printed(sink string) (rows []string) {
 	f.t.Helper()
 	log, err := os.ReadFile(f.log)
-	must(f.t, err)
+	must.OK(f.t, err)
 	if f.State() != nil {
 		f.t.Fatalf("Flink has stopped:\n%s", slices.DeleteFunc(slices.Collect(strings.Lines(string(log))), func(line string) bool {
 			return strings.HasPrefix(line, "\t") || strings.HasSuffix(line, "]\n") // stack frames and rows

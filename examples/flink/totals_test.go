@@ -16,14 +16,15 @@ import (
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestTotalsSurviveAFailoverAndARestore(t *testing.T) {
 	t.Parallel()
 	ns, s := testkit.Pulsar(t), stage.New(t)
 	shop, err := orasim.NewShop(s.Source, orasim.ShopOptions{Rate: 30})
-	must(t, err)
-	must(t, shop.Commit(100)) // these reach Flink as a snapshot
+	must.OK(t, err)
+	must.OK(t, shop.Commit(100)) // these reach Flink as a snapshot
 	cluster := s.Publish(ns, 3, localcluster.Settings{"tables.include": []string{"SHOP.*"}, "pulsar.partitions": 2})
 
 	tables, warnings := flinkDDL(t, cluster, orasim.ShopOrders, orasim.ShopLines)
@@ -31,7 +32,7 @@ func TestTotalsSurviveAFailoverAndARestore(t *testing.T) {
 		t.Errorf("the shop's tables and the default settings suit Flink, but:\n%s", warnings)
 	}
 	query, err := os.ReadFile("totals.sql")
-	must(t, err)
+	must.OK(t, err)
 	checkpoints := s.Path("checkpoints")
 	job := fmt.Sprintf(`SET 'execution.checkpointing.interval' = '1 s';
 		SET 'execution.checkpointing.dir' = 'file://%s';
@@ -42,7 +43,7 @@ func TestTotalsSurviveAFailoverAndARestore(t *testing.T) {
 	first.await("totals", 1)
 	stopTrading := s.Trade(shop)
 	failover, err := cluster.FailOver(t.Context())
-	must(t, err)
+	must.OK(t, err)
 
 	// The kill comes after a checkpoint in mid-stream, and after rows that are not in it.
 	atFailover, _ := newestCheckpoint(checkpoints)
@@ -57,9 +58,9 @@ func TestTotalsSurviveAFailoverAndARestore(t *testing.T) {
 
 	// The leader dies again while Flink is away.
 	second := startFlink(t, s, "second", fmt.Sprintf("SET 'execution.state-recovery.path' = 'file://%s';\n%s", checkpoint, job))
-	must(t, failover.Killed.Start())
+	must.OK(t, failover.Killed.Start())
 	_, err = cluster.FailOver(t.Context())
-	must(t, err)
+	must.OK(t, err)
 	second.await("totals", 20)
 	stopTrading()
 	seq := s.CatchUp(cluster)
@@ -111,7 +112,7 @@ func sourceTotals(t *testing.T, db *orasim.DB) (rows []string) {
 		return n
 	}
 	orders, err := db.Rows(orasim.ShopOrders)
-	must(t, err)
+	must.OK(t, err)
 	baskets := map[int64]*big.Rat{}
 	for _, order := range orders {
 		baskets[order.Int("ID")] = number(order, "TOTAL")
@@ -122,7 +123,7 @@ func sourceTotals(t *testing.T, db *orasim.DB) (rows []string) {
 	}
 	totals := map[string]*total{}
 	lines, err := db.Rows(orasim.ShopLines)
-	must(t, err)
+	must.OK(t, err)
 	for _, line := range lines {
 		sum := cmp.Or(totals[line.Text("PRODUCT")], &total{})
 		totals[line.Text("PRODUCT")] = sum

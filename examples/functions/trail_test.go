@@ -14,6 +14,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/internal/topicread"
 )
 
@@ -31,18 +32,18 @@ func (e entry) String() string { return fmt.Sprintf("%d %s", e.Millis, e.Event) 
 func TestTheFunctionGivesEachInputOnceAndInOrder(t *testing.T) {
 	broker, s := testkit.PrivateBroker(t, localpulsar.Options{Functions: true}), stage.New(t)
 	ns := testkit.Namespace{Endpoint: broker.Endpoint, Name: "public/default"}
-	must(t, ns.Admin(t.Context(), "POST", "v2/namespaces/public/default/deduplication", true, nil))
+	must.OK(t, ns.Admin(t.Context(), "POST", "v2/namespaces/public/default/deduplication", true, nil))
 	shop, err := orasim.NewShop(s.Source, orasim.ShopOptions{Rate: 30})
-	must(t, err)
+	must.OK(t, err)
 	cluster := s.Publish(ns, 3, localcluster.Settings{"tables.include": []string{"SHOP.*"}, "pulsar.partitions": 2})
-	must(t, shop.Commit(20)) // these wait for the function
+	must.OK(t, shop.Commit(20)) // these wait for the function
 	s.CatchUp(cluster)
 
 	topics, err := topicread.Connect(t.Context(), cluster.Connection(), ns.Name, cluster.Pipeline)
-	must(t, err)
+	must.OK(t, err)
 	defer topics.Close()
 	trail, err := topics.Subscribe("audit-trail", "test", 0)
-	must(t, err)
+	must.OK(t, err)
 	output, total := map[string][]entry{}, 0
 	readTrail := func(n int) {
 		t.Helper()
@@ -51,25 +52,25 @@ func TestTheFunctionGivesEachInputOnceAndInOrder(t *testing.T) {
 			if arrived, err := topicread.Await(t.Context(), testkit.Patience, trail); !arrived {
 				t.Fatalf("the output stops after %d messages (%v); the function's status is %s", total, err, status(t.Context(), ns))
 			}
-			must(t, json.Unmarshal(trail.Peek().Payload(), &e))
+			must.OK(t, json.Unmarshal(trail.Peek().Payload(), &e))
 			trail.Pop()
 			output[e.From], total = append(output[e.From], e), total+1
 		}
 	}
 
 	config, err := os.ReadFile("function.json")
-	must(t, err)
+	must.OK(t, err)
 	submit(t, ns.Endpoint, buildJar(t, s), config)
 	readTrail(1)
 	stopTrading := s.Trade(shop)
 	_, err = cluster.FailOver(t.Context())
-	must(t, err)
+	must.OK(t, err)
 	if *restart {
-		must(t, ns.Admin(t.Context(), "POST", functionPath+"/restart", nil, nil))
+		must.OK(t, ns.Admin(t.Context(), "POST", functionPath+"/restart", nil, nil))
 	}
 	stopTrading()
-	must(t, shop.Commit(20))
-	must(t, shop.Finish())
+	must.OK(t, shop.Commit(20))
+	must.OK(t, shop.Finish())
 	s.CatchUp(cluster)
 
 	input, inputs := readTables(t, topics)
@@ -88,7 +89,7 @@ func TestTheFunctionGivesEachInputOnceAndInOrder(t *testing.T) {
 			t.Errorf("%s: %d outputs for %d inputs", partition, len(got), len(want))
 		}
 	}
-	if must(t, trail.FindEnd()); trail.Behind() {
+	if must.OK(t, trail.FindEnd()); trail.Behind() {
 		t.Error("there are more outputs than inputs")
 	}
 	t.Logf("%d events of %d partitions came out once and in order", inputs, len(input))
@@ -99,11 +100,11 @@ func readTables(t *testing.T, topics *topicread.Broker) (entries map[string][]en
 	entries = map[string][]entry{}
 	for _, table := range []string{orasim.ShopAccounts, orasim.ShopOrders, orasim.ShopLines} {
 		names, err := topics.Partitions(t.Context(), "shop."+table)
-		must(t, err)
+		must.OK(t, err)
 		for _, name := range names {
 			partition, err := topics.Subscribe(name, "", 0)
-			must(t, err)
-			for must(t, partition.FindEnd()); partition.Behind(); partition.Pop() {
+			must.OK(t, err)
+			for must.OK(t, partition.FindEnd()); partition.Behind(); partition.Pop() {
 				if arrived, err := topicread.Await(t.Context(), testkit.Patience, partition); !arrived {
 					t.Fatalf("%s stops short of its end (%v)", name, err)
 				}
@@ -117,7 +118,7 @@ func readTables(t *testing.T, topics *topicread.Broker) (entries map[string][]en
 
 func countEvents(t *testing.T, db *orasim.DB) (n int) {
 	ledger, err := db.Ledger(0)
-	must(t, err)
+	must.OK(t, err)
 	for _, txn := range ledger {
 		for _, c := range txn.Changes {
 			n++

@@ -13,16 +13,19 @@ import (
 
 	"github.com/redobridge/redobridge/internal/scratch"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // startPostgres starts a private server, and returns its connection string.
 func startPostgres(t *testing.T) string {
 	t.Helper()
-	space := newSpace(t)
+	space, err := scratch.New("", "redobridge-postgres-")
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, space.Close()) })
 	bin := findPostgres(t)
 	var asOwner []string
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
-		must(t, exec.Command("chown", "postgres", space.Dir).Run())
+		must.OK(t, exec.Command("chown", "postgres", space.Dir).Run())
 		asOwner = []string{"setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"}
 	}
 	start := func(program string, args ...string) *scratch.Process {
@@ -30,7 +33,7 @@ func startPostgres(t *testing.T) string {
 		cmd := exec.Command(line[0], line[1:]...)
 		cmd.Dir = space.Dir
 		process, err := space.Start(cmd, program+".log")
-		must(t, err)
+		must.OK(t, err)
 		return process
 	}
 	initdb := start("initdb", "--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C")
@@ -67,19 +70,4 @@ func findPostgres(t *testing.T) string {
 		t.Fatal("PostgreSQL's initdb was not found: run `apt-get install postgresql`, or skip this test with -short")
 	}
 	return filepath.Dir(found[len(found)-1])
-}
-
-func newSpace(t *testing.T) *scratch.Space {
-	t.Helper()
-	space, err := scratch.New("", "redobridge-postgres-")
-	must(t, err)
-	t.Cleanup(func() { must(t, space.Close()) })
-	return space
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var update = flag.Bool("update", false, "rewrite the schemas in openapi.json from the Go types")
@@ -45,7 +46,7 @@ func decoded(t *testing.T, data []byte) (value any) {
 func description(t *testing.T) object {
 	t.Helper()
 	data, err := os.ReadFile("openapi.json")
-	must(t, err)
+	must.OK(t, err)
 	return at(decoded(t, data))
 }
 
@@ -100,12 +101,12 @@ func TestOpenAPISchemasAreTheGoTypes(t *testing.T) {
 		schemaOf(reflect.TypeOf(root), named)
 	}
 	want, err := json.Marshal(named)
-	must(t, err)
+	must.OK(t, err)
 	document := description(t)
 	if *update {
 		at(document, "components")["schemas"] = decoded(t, want)
 		text, _ := json.MarshalIndent(document, "", "  ")
-		must(t, os.WriteFile("openapi.json", append(text, '\n'), 0o644))
+		must.OK(t, os.WriteFile("openapi.json", append(text, '\n'), 0o644))
 	}
 	if diff := cmp.Diff(at(document, "components", "schemas"), at(decoded(t, want))); diff != "" {
 		t.Errorf("openapi.json is out of date; run go test ./internal/api -run Schemas -update:\n%s", diff)
@@ -179,7 +180,7 @@ func TestOpenAPIHoldsAgainstTheServer(t *testing.T) {
 
 			var body []byte
 			if request := at(operation, "requestBody", "content", "application/json"); request != nil {
-				must(t, conforms(document, at(request, "schema"), request["example"]))
+				must.OK(t, conforms(document, at(request, "schema"), request["example"]))
 				body, _ = json.Marshal(request["example"])
 			}
 			check := func(response object, status int, headers ...string) {
@@ -207,7 +208,7 @@ func TestOpenAPIHoldsAgainstTheServer(t *testing.T) {
 
 func TestManualNamesEveryRoute(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/api.md")
-	must(t, err)
+	must.OK(t, err)
 	for template, operations := range at(description(t), "paths") {
 		for method := range at(operations) {
 			if name := fmt.Sprintf("`%s %s`", strings.ToUpper(method), template); !bytes.Contains(manual, []byte(name)) {

@@ -17,6 +17,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 const token = "open-sesame"
@@ -95,7 +96,7 @@ type testServer struct {
 func listen(t *testing.T) net.Listener {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { listener.Close() })
 	return listener
 }
@@ -109,7 +110,7 @@ func serve(t *testing.T, s Server) testServer {
 	s.Metrics = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "shop_up 1\n") })
 	listener, done := listen(t), make(chan error, 1)
 	go func() { done <- s.Serve(t.Context(), listener) }()
-	t.Cleanup(func() { must(t, <-done) })
+	t.Cleanup(func() { must.OK(t, <-done) })
 	return testServer{s, s.Backend.(*backend), listener.Addr().String()}
 }
 
@@ -124,7 +125,7 @@ func (s testServer) send(t *testing.T, route, body string, headers ...string) an
 	t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(t.Context(), method, "http://"+s.address+path, strings.NewReader(body))
-	must(t, err)
+	must.OK(t, err)
 	request.Close = true
 	request.Header.Set("Content-Type", "application/json")
 	for i := 0; i < len(headers); i += 2 {
@@ -132,10 +133,10 @@ func (s testServer) send(t *testing.T, route, body string, headers ...string) an
 	}
 	request.Host = request.Header.Get("Host")
 	response, err := http.DefaultClient.Do(request)
-	must(t, err)
+	must.OK(t, err)
 	defer response.Body.Close()
 	got, err := io.ReadAll(response.Body)
-	must(t, err)
+	must.OK(t, err)
 	return answer{response.StatusCode, response.Header, got}
 }
 
@@ -144,13 +145,6 @@ func (a answer) wantRefusal(t *testing.T, status int, code fault.Code) {
 	var r refusal
 	if json.Unmarshal(a.body, &r) != nil || a.status != status || r.Error == nil || r.Error.Code != code || r.Error.Remedy == "" {
 		t.Errorf("got %d %s, want %d with %s", a.status, a.body, status, code)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -227,7 +221,7 @@ func TestClientPassesOverDeadAndFrozenNodes(t *testing.T) {
 	frozen := listen(t).Addr().String()
 	client := Client{Addresses: []string{testkit.FreeAddr(t), frozen, s.address}, Token: token}
 	status, err := client.Status(t.Context())
-	must(t, err)
+	must.OK(t, err)
 	if diff := cmp.Diff(s.backend.Status(t.Context()), status); diff != "" {
 		t.Error(diff)
 	}

@@ -10,26 +10,20 @@ import (
 	"time"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var nodes = []Node{{"n1", []string{"127.0.0.1", "n1.example.com"}}, {"n2", []string{"::1"}}}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func generated(t *testing.T) (dir string) {
 	dir = t.TempDir()
-	must(t, Generate(dir, "shop", nodes))
+	must.OK(t, Generate(dir, "shop", nodes))
 	return dir
 }
 
 func read(t *testing.T, path string) []byte {
 	content, err := os.ReadFile(path)
-	must(t, err)
+	must.OK(t, err)
 	return content
 }
 
@@ -39,7 +33,7 @@ func TestGeneratedFilesLoadAndKeysArePrivate(t *testing.T) {
 		files := In(dir, node.ID)
 		files.Hosts = node.Hosts
 		store, err := Load(files, nil)
-		must(t, err)
+		must.OK(t, err)
 		if left := time.Until(store.Expires()); left < year {
 			t.Errorf("%s expires in %s", node.ID, left)
 		}
@@ -55,13 +49,13 @@ func TestAuthorityIsNeverReplaced(t *testing.T) {
 	dir := generated(t)
 	ca := In(dir, "ca")
 	before := read(t, ca.Cert)
-	must(t, Generate(dir, "shop", []Node{{ID: "n3"}}))
+	must.OK(t, Generate(dir, "shop", []Node{{ID: "n3"}}))
 	for _, id := range []string{"ca", "CA", "ca-key", "../n1"} {
 		if err := Generate(dir, "shop", []Node{{ID: id}}); !fault.Is(err, fault.BadCertificate) {
 			t.Errorf("a node named %s: %v", id, err)
 		}
 	}
-	must(t, os.Remove(ca.Key))
+	must.OK(t, os.Remove(ca.Key))
 	if err := Generate(dir, "shop", nodes); !fault.Is(err, fault.BadCertificate) {
 		t.Errorf("without the CA's key: %v", err)
 	}
@@ -73,11 +67,11 @@ func TestAuthorityIsNeverReplaced(t *testing.T) {
 func TestUnusableFilesAreRefused(t *testing.T) {
 	dir, other := generated(t), generated(t)
 	ca, err := authority(In(dir, "ca"), "shop")
-	must(t, err)
-	must(t, issue(In(dir, "expired"), newTemplate("shop", "expired", -time.Minute), &ca))
+	must.OK(t, err)
+	must.OK(t, issue(In(dir, "expired"), newTemplate("shop", "expired", -time.Minute), &ca))
 	serverOnly := newTemplate("shop", "server", year)
 	serverOnly.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
-	must(t, issue(In(dir, "server"), serverOnly, &ca))
+	must.OK(t, issue(In(dir, "server"), serverOnly, &ca))
 
 	good := In(dir, "n1")
 	for want, files := range map[string]Files{
@@ -101,9 +95,9 @@ func TestBundleSavedOnWindowsLoads(t *testing.T) {
 	for _, path := range []string{In(generated(t), "n1").CA, files.CA} {
 		bundle = append(append(bundle, "\ufeff"...), bytes.ReplaceAll(read(t, path), []byte("\n"), []byte("\r\n"))...)
 	}
-	must(t, os.WriteFile(files.CA, bundle, 0o600))
+	must.OK(t, os.WriteFile(files.CA, bundle, 0o600))
 	_, err := Load(files, nil)
-	must(t, err)
+	must.OK(t, err)
 }
 
 func TestStoreFollowsTheFilesButNotHalfARotation(t *testing.T) {
@@ -111,11 +105,11 @@ func TestStoreFollowsTheFilesButNotHalfARotation(t *testing.T) {
 	files := In(dir, "n1")
 	var log bytes.Buffer
 	store, err := Load(files, slog.New(slog.NewTextHandler(&log, nil)))
-	must(t, err)
+	must.OK(t, err)
 	serial := func() string { return store.Config().Certificates[0].Leaf.SerialNumber.String() }
 	first := serial()
 
-	must(t, os.WriteFile(files.Key, read(t, In(dir, "n2").Key), 0o600))
+	must.OK(t, os.WriteFile(files.Key, read(t, In(dir, "n2").Key), 0o600))
 	for range 3 {
 		if serial() != first {
 			t.Fatal("a key without its certificate was taken")
@@ -124,7 +118,7 @@ func TestStoreFollowsTheFilesButNotHalfARotation(t *testing.T) {
 	if warnings := strings.Count(log.String(), "level=WARN"); warnings != 1 {
 		t.Errorf("%d warnings in %s", warnings, &log)
 	}
-	must(t, Generate(dir, "shop", nodes))
+	must.OK(t, Generate(dir, "shop", nodes))
 	if serial() == first {
 		t.Error("the renewed certificate was not taken")
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 const password = "hunter2"
@@ -28,9 +29,7 @@ pulsar: {url: "pulsar://127.0.0.1:6650", admin_url: "http://127.0.0.1:8080"}
 func mustParse(t *testing.T, text string, needs Needs) *Config {
 	t.Helper()
 	c, err := Parse("/etc/rb/c.yaml", []byte(text), needs)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return c
 }
 
@@ -52,9 +51,7 @@ func wantFault(t *testing.T, err error, code fault.Code, parts ...string) {
 func shop(t *testing.T) string {
 	t.Setenv("ORACLE_PASSWORD", password)
 	text, err := os.ReadFile("testdata/shop.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	return string(text)
 }
 
@@ -77,9 +74,7 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) string {
 		text, err := unicode.UTF16(order, mark).NewEncoder().String(crlf)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		return text
 	}
 	for name, text := range map[string]string{
@@ -251,15 +246,11 @@ func TestPathsAndSecretsStartAtTheFilesFolder(t *testing.T) {
 		"c.yaml": minimal + "api: {token_file: token}\ntls: {ca_file: /ca.pem, cert_file: tls/{node}.pem, key_file: ../k}",
 		"token":  "\ufeff" + password + "\r\n",
 	} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	t.Chdir(filepath.Dir(dir))
 	c, err := Load(filepath.Join(filepath.Base(dir), "c.yaml"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	tls := c.TLS.For("n1")
 	got := []string{string(c.Source.Recording.Path), c.SpillDir("n1"), string(tls.CAFile), string(tls.CertFile), c.API.Token.Reveal()}
 	if diff := cmp.Diff([]string{dir + "/redo.jsonl", dir + "/data/n1/spill", "/ca.pem", dir + "/tls/n1.pem", password}, got); diff != "" {

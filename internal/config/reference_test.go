@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var update = flag.Bool("update", false, "rewrite the reference in docs/configuration.md")
@@ -23,17 +25,13 @@ const (
 
 func TestReferenceIsCurrent(t *testing.T) {
 	page, err := os.ReadFile(referencePage)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	introduction, _, _ := strings.Cut(string(page), generatedMark)
 	r := reference{t: t, comments: comments(t)}
 	r.section(reflect.ValueOf(*Default()), "")
 	want := introduction + generatedMark + r.String()
 	if *update {
-		if err := os.WriteFile(referencePage, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, os.WriteFile(referencePage, []byte(want), 0o644))
 	} else if string(page) != want {
 		t.Error("docs/configuration.md is out of date: go test ./internal/config -run Reference -update")
 	}
@@ -51,9 +49,7 @@ func comments(t *testing.T) map[string]string {
 	names, _ := filepath.Glob("*.go")
 	for _, name := range names {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.OK(t, err)
 		for node := range ast.Preorder(file) {
 			spec, ok := node.(*ast.TypeSpec)
 			if !ok {

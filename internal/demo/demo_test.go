@@ -11,6 +11,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // The demo itself runs, as users run it, in internal/e2e.
@@ -40,9 +41,7 @@ func TestOutcome(t *testing.T) {
 		Killed: &localcluster.Node{ID: "n2"}, Successor: &localcluster.Node{ID: "n3"}, Committed: 1234 * time.Millisecond,
 	}}
 	var out strings.Builder
-	if err := writeOutcome(&out, audit.Report{Transactions: 1001, Changes: 4321}, failovers, 7); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, writeOutcome(&out, audit.Report{Transactions: 1001, Changes: 4321}, failovers, 7))
 	const want = `
   transactions      1,001
   changes           4,321

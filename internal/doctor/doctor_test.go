@@ -12,6 +12,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // settings is a configuration file to which a test can apply printed fixes.
@@ -32,7 +33,7 @@ func newSettings(t *testing.T, texts ...string) *settings {
 func (s *settings) merge(lines ...string) {
 	s.t.Helper()
 	var added map[string]any
-	must(s.t, yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &added))
+	must.OK(s.t, yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &added))
 	mergeKeys(s.keys, added)
 }
 
@@ -50,22 +51,15 @@ func mergeKeys(into, from map[string]any) {
 func (s *settings) load(needs config.Needs) *config.Config {
 	s.t.Helper()
 	text, err := yaml.Marshal(s.keys)
-	must(s.t, err)
-	must(s.t, os.WriteFile(s.path, text, 0o600))
+	must.OK(s.t, err)
+	must.OK(s.t, os.WriteFile(s.path, text, 0o600))
 	cfg, err := config.LoadFor(s.path, needs)
-	must(s.t, err)
+	must.OK(s.t, err)
 	return cfg
 }
 
 func (s *settings) options() Options {
 	return Options{File: s.path, Logger: slog.New(slog.DiscardHandler)}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // fired returns the check's first finding with the code, which must have the verdict and a fix.

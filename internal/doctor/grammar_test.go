@@ -9,11 +9,12 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/oraclegrammar"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestStatementsPassAnOutsideGrammar(t *testing.T) {
 	source, err := os.ReadFile("oracle_sql.go")
-	must(t, err)
+	must.OK(t, err)
 	name := bridge.TableName{Database: "FREEPDB1", Schema: "SHOP", Table: "it's; x"}
 	statements := []string{sqlEnter(rootContainer), sqlProbeFlashback(inSQL(name))}
 	for _, view := range catalogViews {

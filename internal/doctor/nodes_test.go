@@ -23,6 +23,7 @@ import (
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/node"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 type nodesPatient struct{ *settings }
@@ -56,7 +57,7 @@ func (p nodesPatient) run(id string) (stop func()) {
 	stop = func() { cancel(); running.Wait() }
 	p.t.Cleanup(stop)
 	client, err := node.Client(cfg, id)
-	must(p.t, err)
+	must.OK(p.t, err)
 	testkit.Eventually(p.t, func() error {
 		_, err := client.Status(ctx)
 		return err
@@ -127,9 +128,9 @@ func TestNodesThatRunButDoNotReachEachOther(t *testing.T) {
 func TestAPortThatIsTaken(t *testing.T) {
 	p := newNodesPatient(t, "n1")
 	squatter, err := net.Listen("tcp", p.load(config.NeedsAll).Nodes[0].Raft)
-	must(t, err)
+	must.OK(t, err)
 	p.refusesToRun(p.examine().fired(t, "nodes.reachability", Blocking, fault.PortInUse))
-	must(t, squatter.Close())
+	must.OK(t, squatter.Close())
 	p.examine().passes(t, "nodes.reachability")
 
 	p.run("n1")
@@ -140,10 +141,10 @@ func TestAPortThatIsTaken(t *testing.T) {
 func TestDisk(t *testing.T) {
 	p := newNodesPatient(t, "n1")
 	p.merge("data_dir: it's in the way", "buffer: {spill: 4000TiB}")
-	must(t, os.WriteFile(string(p.load(config.NeedsAll).DataDir), nil, 0o600))
+	must.OK(t, os.WriteFile(string(p.load(config.NeedsAll).DataDir), nil, 0o600))
 	found := p.examine().fired(t, "nodes.disk", Blocking, fault.StoreUnwritable)
 	p.refusesToRun(found)
-	must(t, exec.Command("sh", "-c", found.Fix.Lines[0]).Run())
+	must.OK(t, exec.Command("sh", "-c", found.Fix.Lines[0]).Run())
 	p.merge(p.examine().fired(t, "nodes.disk", Warning, fault.SmallDisk).Fix.Lines...)
 	p.examine().passes(t, "nodes.disk")
 }
@@ -157,9 +158,11 @@ func TestExposureAndCertificates(t *testing.T) {
 	p.merge(p.examine().fired(t, "nodes.exposure", Warning, fault.Exposed).Fix.Lines...)
 
 	dir := filepath.Join(filepath.Dir(p.path), "tls")
-	issue := func() { must(t, certs.Generate(dir, "shop", []certs.Node{{ID: "n1", Hosts: []string{"127.0.0.1"}}})) }
+	issue := func() {
+		must.OK(t, certs.Generate(dir, "shop", []certs.Node{{ID: "n1", Hosts: []string{"127.0.0.1"}}}))
+	}
 	issue()
-	must(t, os.WriteFile(filepath.Join(dir, "..", "api-token"), []byte(rand.Text()), 0o600))
+	must.OK(t, os.WriteFile(filepath.Join(dir, "..", "api-token"), []byte(rand.Text()), 0o600))
 	p.merge(exposed.Fix.Lines...)
 	p.examine().passes(t, "nodes.exposure")
 
@@ -177,12 +180,12 @@ func TestExposureAndCertificates(t *testing.T) {
 // expireAt signs n1's certificate again, with another end.
 func expireAt(t *testing.T, dir string, end time.Time) {
 	authority, err := tls.LoadX509KeyPair(filepath.Join(dir, "ca.pem"), filepath.Join(dir, "ca-key.pem"))
-	must(t, err)
+	must.OK(t, err)
 	files := certs.In(dir, "n1")
 	own, err := tls.LoadX509KeyPair(files.Cert, files.Key)
-	must(t, err)
+	must.OK(t, err)
 	own.Leaf.NotAfter = end
 	signed, err := x509.CreateCertificate(rand.Reader, own.Leaf, authority.Leaf, own.PrivateKey.(crypto.Signer).Public(), authority.PrivateKey)
-	must(t, err)
-	must(t, os.WriteFile(files.Cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), 0o600))
+	must.OK(t, err)
+	must.OK(t, os.WriteFile(files.Cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), 0o600))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/redobridge/redobridge/internal/node"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 const (
@@ -33,9 +34,9 @@ type oraclePatient struct {
 func newOraclePatient(t *testing.T, options orasim.Options) *oraclePatient {
 	options.Calm = true
 	db, err := orasim.Create(filepath.Join(t.TempDir(), "oracle.db"), options)
-	must(t, err)
-	t.Cleanup(func() { must(t, db.Close()) })
-	must(t, db.Exec(createOrders))
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, db.Close()) })
+	must.OK(t, db.Exec(createOrders))
 	p := &oraclePatient{settings: newSettings(t, `tables: {include: ["SHOP.*"]}`), db: db}
 	p.logInAs("")
 	if !options.NonCDB {
@@ -58,10 +59,10 @@ func (p *oraclePatient) examine() Report {
 func (p *oraclePatient) sqlPlus(lines ...string) {
 	p.t.Helper()
 	pool, err := sql.Open(orasim.DriverName, p.db.DSN()+"?user=SYS")
-	must(p.t, err)
+	must.OK(p.t, err)
 	defer pool.Close()
 	conn, err := pool.Conn(p.t.Context())
-	must(p.t, err)
+	must.OK(p.t, err)
 	defer conn.Close()
 	for _, statement := range statementsOf(lines) {
 		if _, err := conn.ExecContext(p.t.Context(), statement); err != nil {
@@ -102,10 +103,10 @@ func (p *oraclePatient) become(assignments string) { p.edit("UPDATE instance SET
 func (p *oraclePatient) edit(simulatorsFile string) {
 	p.t.Helper()
 	file, err := sql.Open("sqlite3", p.db.DSN())
-	must(p.t, err)
+	must.OK(p.t, err)
 	defer file.Close()
 	_, err = file.ExecContext(p.t.Context(), simulatorsFile)
-	must(p.t, err)
+	must.OK(p.t, err)
 }
 
 // endless keeps a miner going, with its snapshot, until it fails.
@@ -119,8 +120,8 @@ func (p *oraclePatient) minerStopsOn(f Finding) {
 	ctx, cancel := context.WithTimeout(p.t.Context(), testkit.Patience)
 	defer cancel()
 	source, closeSource, err := node.Source(p.config(), p.options().Logger)
-	must(p.t, err)
-	defer func() { must(p.t, closeSource()) }()
+	must.OK(p.t, err)
+	defer func() { must.OK(p.t, closeSource()) }()
 	var from bridge.Bookmark
 	if p.checkpoint != nil {
 		from.Origin = bridge.Origin{Database: p.checkpoint.Database, Resume: p.checkpoint.Resume, After: p.checkpoint.After}
@@ -180,7 +181,7 @@ func TestOracleChecksFireAndTheirFixesWork(t *testing.T) {
 			t.Parallel()
 			p := newOraclePatient(t, orasim.Options{})
 			if c.ddl != "" {
-				must(t, p.db.Exec(c.ddl))
+				must.OK(t, p.db.Exec(c.ddl))
 			}
 			p.sqlPlus(c.harm...)
 			if c.more != nil {
@@ -203,7 +204,7 @@ func TestOracleChecksWhoseFixIsAnInstruction(t *testing.T) {
 	become := func(assignments string) func(*oraclePatient) { return func(p *oraclePatient) { p.become(assignments) } }
 	set := func(text string) func(*oraclePatient) { return func(p *oraclePatient) { p.merge(text) } }
 	logInAs := func(query string) func(*oraclePatient) { return func(p *oraclePatient) { p.logInAs(query) } }
-	outage := func(on bool) func(*oraclePatient) { return func(p *oraclePatient) { must(p.t, p.db.SetOutage(on)) } }
+	outage := func(on bool) func(*oraclePatient) { return func(p *oraclePatient) { must.OK(p.t, p.db.SetOutage(on)) } }
 	for name, c := range map[string]struct {
 		check      string
 		verdict    Verdict
@@ -216,7 +217,7 @@ func TestOracleChecksWhoseFixIsAnInstruction(t *testing.T) {
 		"logical standby": {"role", Blocking, fault.DatabaseNotOpen, become("role = 'LOGICAL STANDBY'"), become("role = 'PRIMARY'")},
 		"read only":       {"role", Blocking, fault.DatabaseNotOpen, become("open_mode = 'READ ONLY'"), become("open_mode = 'READ WRITE'")},
 		"identity column": {"identity_columns", Warning, fault.AwkwardType, func(p *oraclePatient) {
-			must(p.t, p.db.Exec("CREATE TABLE SHOP.COUNTED (N NUMBER PRIMARY KEY)"))
+			must.OK(p.t, p.db.Exec("CREATE TABLE SHOP.COUNTED (N NUMBER PRIMARY KEY)"))
 			p.edit("UPDATE columns SET identity = 1 WHERE name = 'N'")
 		}, set("tables: {exclude: [SHOP.COUNTED]}")},
 		"nothing selected": {"tables", Blocking, fault.NoTables, set("tables: {include: [SHOPS.*]}"), set("tables: {include: [SHOP.*]}")},
@@ -244,27 +245,27 @@ func TestOracleChecksWhoseFixIsAnInstruction(t *testing.T) {
 // checkpointNow does to the checkpoint what a pipeline does by catching up, or by a reset.
 func (p *oraclePatient) checkpointNow() {
 	source, closeSource, err := node.Source(p.config(), p.options().Logger)
-	must(p.t, err)
-	defer func() { must(p.t, closeSource()) }()
+	must.OK(p.t, err)
+	defer func() { must.OK(p.t, closeSource()) }()
 	origin, err := source.Locate(p.t.Context(), bridge.Start{})
-	must(p.t, err)
+	must.OK(p.t, err)
 	p.checkpoint = &bridge.Checkpoint{Head: bridge.Head{Database: origin.Database, Marks: bridge.Marks{Resume: origin.Resume}, After: origin.After}}
 }
 
 func TestRetentionAgainstTheResumeMark(t *testing.T) {
 	p := newOraclePatient(t, orasim.Options{})
-	must(t, p.db.SwitchLog())
+	must.OK(t, p.db.SwitchLog())
 	p.checkpointNow()
-	must(t, p.db.Exec("CREATE TABLE OTHER.UNMINED (N NUMBER)"))
+	must.OK(t, p.db.Exec("CREATE TABLE OTHER.UNMINED (N NUMBER)"))
 	for range 4 {
-		must(t, p.db.SwitchLog())
+		must.OK(t, p.db.SwitchLog())
 	}
 	p.examine().passes(t, "oracle.redo_retention")
 
-	must(t, p.db.PurgeLog(1, 1))
+	must.OK(t, p.db.PurgeLog(1, 1))
 	p.examine().fired(t, "oracle.redo_retention", Warning, fault.RedoAtRisk)
 
-	must(t, p.db.PurgeLog(1, 3))
+	must.OK(t, p.db.PurgeLog(1, 3))
 	missing := p.examine().fired(t, "oracle.redo_retention", Blocking, fault.LogMissing)
 	p.minerStopsOn(missing)
 	wantLastLine(t, missing, "RESTORE ARCHIVELOG SEQUENCE 3 THREAD 1;")
@@ -279,7 +280,7 @@ func TestAnotherDatabaseThanTheCheckpoints(t *testing.T) {
 	p := newOraclePatient(t, orasim.Options{})
 	p.checkpointNow()
 	p.examine().passes(t, "oracle.identity")
-	must(t, p.db.ReplaceDatabase())
+	must.OK(t, p.db.ReplaceDatabase())
 	found := p.examine().fired(t, "oracle.identity", Blocking, fault.OtherDatabase)
 	p.minerStopsOn(found)
 	wantLastLine(t, found, "redobridge checkpoint reset --reason 'another database' --config "+p.path)
@@ -308,7 +309,7 @@ func TestSetupScriptsTakeEachTopologyFromNothingToClean(t *testing.T) {
 			p.examine().fired(t, "oracle.table_logging", Blocking, fault.LoggingOff)
 
 			second, err := SetupSQL(t.Context(), p.config())
-			must(t, err)
+			must.OK(t, err)
 			p.sqlPlus(second...)
 			after := p.examine()
 			after.passes(t, "oracle.mining", "oracle.keys", "oracle.types")
@@ -327,19 +328,19 @@ func TestRedoProfileNamesTheTablesThatMakeTheRedo(t *testing.T) {
 		if _, err := RedoProfile(t.Context(), p.config(), p.options()); !fault.Is(err, fault.NothingToProfile) {
 			t.Errorf("with no archived log: %v", err)
 		}
-		must(t, p.db.Exec("CREATE TABLE OTHER.CHATTER (N NUMBER)"))
-		must(t, p.db.SwitchLog())
+		must.OK(t, p.db.Exec("CREATE TABLE OTHER.CHATTER (N NUMBER)"))
+		must.OK(t, p.db.SwitchLog())
 		for thread, table := range []string{"SHOP.ORDERS", "OTHER.CHATTER"} {
 			s := p.db.Session(orasim.SessionOptions{Thread: thread + 1})
 			for n := range 3 + 10*thread {
 				s.Insert(table, orasim.Row{[]string{"ID", "N"}[thread]: n})
 			}
 			_, err := s.Commit()
-			must(t, err)
+			must.OK(t, err)
 		}
-		must(t, p.db.SwitchLog())
+		must.OK(t, p.db.SwitchLog())
 		profile, err := RedoProfile(t.Context(), p.config(), p.options())
-		must(t, err)
+		must.OK(t, err)
 		var got []string
 		for _, table := range profile.Tables {
 			got = append(got, fmt.Sprint(table.TableName, " ", table.Captured, table.Rows))
@@ -353,7 +354,7 @@ func TestRedoProfileNamesTheTablesThatMakeTheRedo(t *testing.T) {
 func TestLogsThatAreTooSmallForTheBusiestHour(t *testing.T) {
 	p := newOraclePatient(t, orasim.Options{})
 	for range 14 { // so that one hour has seven, even if the clock strikes meanwhile
-		must(t, p.db.SwitchLog())
+		must.OK(t, p.db.SwitchLog())
 	}
 	lines := statementsOf(p.examine().fired(t, "oracle.log_switches", Warning, fault.FrequentSwitches).Fix.Lines)
 	var mb int
@@ -367,11 +368,11 @@ func TestLogsThatAreTooSmallForTheBusiestHour(t *testing.T) {
 func TestAmazonRDSGetsItsOwnProcedures(t *testing.T) {
 	p := newOraclePatient(t, orasim.Options{NonCDB: true})
 	p.sqlPlus("CREATE USER RDSADMIN IDENTIFIED BY x", "ALTER DATABASE NO FORCE LOGGING")
-	must(t, p.db.Exec("CREATE TABLE RDSADMIN.RDS_CONFIGURATION (NAME VARCHAR2(30) PRIMARY KEY, VALUE VARCHAR2(30))"))
+	must.OK(t, p.db.Exec("CREATE TABLE RDSADMIN.RDS_CONFIGURATION (NAME VARCHAR2(30) PRIMARY KEY, VALUE VARCHAR2(30))"))
 	s := p.db.Session(orasim.SessionOptions{})
 	s.Insert("RDSADMIN.RDS_CONFIGURATION", orasim.Row{"NAME": "archivelog retention hours", "VALUE": "0"})
 	_, err := s.Commit()
-	must(t, err)
+	must.OK(t, err)
 
 	before := p.examine()
 	wantLastLine(t, before.fired(t, "oracle.force_logging", Warning, fault.NoForceLogging), "EXEC rdsadmin.rdsadmin_util.force_logging(TRUE);")
@@ -380,7 +381,7 @@ func TestAmazonRDSGetsItsOwnProcedures(t *testing.T) {
 	s = p.db.Session(orasim.SessionOptions{})
 	s.Update("RDSADMIN.RDS_CONFIGURATION", orasim.Row{"NAME": call[1]}, orasim.Row{"VALUE": call[3]})
 	_, err = s.Commit()
-	must(t, err)
+	must.OK(t, err)
 	p.examine().passes(t, "oracle.rds_retention")
 }
 
@@ -388,6 +389,6 @@ func TestARecordingIsOpened(t *testing.T) {
 	s := newSettings(t, "source: {recording: {path: redo.jsonl}}")
 	cfg := s.load(config.NeedsSource)
 	examineSource(t.Context(), cfg, s.options()).fired(t, "recording.file", Blocking, fault.RecordingUnreadable)
-	must(t, os.WriteFile(string(cfg.Source.Recording.Path), []byte(`{"database": {"name": "X"}}`+"\n"), 0o600))
+	must.OK(t, os.WriteFile(string(cfg.Source.Recording.Path), []byte(`{"database": {"name": "X"}}`+"\n"), 0o600))
 	examineSource(t.Context(), cfg, s.options()).passes(t, "recording.file")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 type pulsarPatient struct {
@@ -87,7 +88,7 @@ func (p pulsarPatient) pulsarAdmin(line string) {
 	if words[0] != "pulsar-admin" || len(options) > 0 {
 		p.t.Fatalf("%v is not understood in: %s", options, line)
 	}
-	must(p.t, p.Admin(p.t.Context(), method, "v2/"+words[1]+"/"+words[3]+path, body, nil))
+	must.OK(p.t, p.Admin(p.t.Context(), method, "v2/"+words[1]+"/"+words[3]+path, body, nil))
 }
 
 func (p pulsarPatient) apply(f *Fix) {
@@ -145,7 +146,7 @@ func TestMissingNamespaceAndThatNothingIsCreated(t *testing.T) {
 		t.Error(r)
 	}
 	var topics []string
-	must(t, p.Admin(t.Context(), "GET", "v2/persistent/"+ns.Name, nil, &topics))
+	must.OK(t, p.Admin(t.Context(), "GET", "v2/persistent/"+ns.Name, nil, &topics))
 	if len(topics) > 0 {
 		t.Errorf("doctor created %v", topics)
 	}
@@ -165,7 +166,7 @@ func TestOldPulsar(t *testing.T) {
 	ns := testkit.Pulsar(t)
 	newPulsarPatient(t, ns).examine().passes(t, "pulsar.version")
 	admin, err := url.Parse(ns.AdminURL)
-	must(t, err)
+	must.OK(t, err)
 	for version, old := range map[string]bool{"3.3.9": true, "4.0.7": true, "4.1.1": true, "4.0.10": false, "5.0.0-M1": false} {
 		routes := http.NewServeMux()
 		routes.Handle("/", httputil.NewSingleHostReverseProxy(admin))

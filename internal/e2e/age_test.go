@@ -9,6 +9,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/api"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // outliveLogs switches logs until the present one is only an archive, and waits until mining no longer needs it.
@@ -16,11 +17,11 @@ import (
 func (s *scene) outliveLogs() uint64 {
 	s.t.Helper()
 	for range 4 {
-		must(s.t, s.db.SwitchLog())
+		must.OK(s.t, s.db.SwitchLog())
 	}
 	scn, err := s.db.SCN()
-	must(s.t, err)
-	must(s.t, s.db.SwitchLog())
+	must.OK(s.t, err)
+	must.OK(s.t, s.db.SwitchLog())
 	s.await("the resume mark to move on", func(status api.Status) bool { return uint64(status.Checkpoint.Resume) >= scn })
 	return scn
 }
@@ -33,7 +34,7 @@ func TestOpenTransactionOutlivesItsRedoAndTwoLeaders(t *testing.T) {
 	for range 2 {
 		s.write(long, 20)
 		s.trade()
-		must(t, s.db.PurgeLogs(s.outliveLogs()))
+		must.OK(t, s.db.PurgeLogs(s.outliveLogs()))
 		s.failOver()
 	}
 	if open := s.awaitBuffered(long.XID(), 80); !open.Journaled {
@@ -62,7 +63,7 @@ func TestDroppedTransactionStaysSuppressedLongAfterTheTTL(t *testing.T) {
 			if kind == bridge.IgnoreSkipped {
 				s.command("ignore", "add", id, "--reason", "a runaway job", "--yes")
 			}
-			must(t, s.db.AdvanceClock(48*time.Hour))
+			must.OK(t, s.db.AdvanceClock(48*time.Hour))
 			s.awaitIgnored(id, kind)
 
 			// An entry that is added later and never met shows, by leaving, that the TTL has passed.

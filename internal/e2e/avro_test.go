@@ -15,6 +15,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestJavaClientReadsAvroAcrossAnAddedAndADroppedColumn(t *testing.T) {
@@ -23,10 +24,10 @@ func TestJavaClientReadsAvroAcrossAnAddedAndADroppedColumn(t *testing.T) {
 	user := s.db.Session(orasim.SessionOptions{})
 	user.Insert("SHOP.STOCK", orasim.Row{"ID": 1, "LABEL": "抹茶"})
 	s.commit(user)
-	must(t, s.db.Exec("ALTER TABLE SHOP.STOCK ADD (PRICE NUMBER(10,2))"))
+	must.OK(t, s.db.Exec("ALTER TABLE SHOP.STOCK ADD (PRICE NUMBER(10,2))"))
 	user.Update("SHOP.STOCK", orasim.Row{"ID": 1}, orasim.Row{"PRICE": "12.5"})
 	s.commit(user)
-	must(t, s.db.Exec("ALTER TABLE SHOP.STOCK DROP COLUMN LABEL"))
+	must.OK(t, s.db.Exec("ALTER TABLE SHOP.STOCK DROP COLUMN LABEL"))
 	user.Delete("SHOP.STOCK", orasim.Row{"ID": 1})
 	s.commit(user)
 	s.catchUp()
@@ -49,7 +50,7 @@ func TestJavaClientReadsAvroAcrossAnAddedAndADroppedColumn(t *testing.T) {
 		// Java prints an Avro record as JSON.
 		if _, record, found := strings.Cut(line, " avro "); found && strings.HasPrefix(line, "read ") {
 			var e envelope.Event
-			must(t, json.Unmarshal([]byte(record), &e))
+			must.OK(t, json.Unmarshal([]byte(record), &e))
 			got = append(got, fmt.Sprintf("%s %s %s %s", e.Op, e.Source.TableName, e.Before, e.After))
 		}
 	}

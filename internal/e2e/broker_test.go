@@ -16,6 +16,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // These take turns at a broker of their own, so together they need only one of the parallel slots.
@@ -43,7 +44,7 @@ func brokerKilledAndRestarted(t *testing.T) {
 	}})
 	awaitSignal(t, "the broker's death", dead)
 	s.awaitError(fault.BrokerDown)
-	must(t, broker.Restart(t.Context()))
+	must.OK(t, broker.Restart(t.Context()))
 	s.start()
 	stop()
 	s.finish()
@@ -52,13 +53,13 @@ func brokerKilledAndRestarted(t *testing.T) {
 func brokerWithTransactionsOff(t *testing.T) {
 	broker := testkit.PrivateBroker(t, localpulsar.Options{Settings: map[string]string{"transactionCoordinatorEnabled": "false"}})
 	s := buildScene(t, stage{namespace: testkit.NewNamespace(t, broker.Endpoint)})
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.awaitError(fault.TransactionsOff)
 
 	s.killAll()
 	s.Settings["delivery"] = "at_least_once"
 	s.useProxies()
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.command("restart")
 	s.start()
 	s.trade()
@@ -75,15 +76,15 @@ func brokerWithTransactionsOff(t *testing.T) {
 		}
 		return verdict
 	})
-	must(t, s.shop.Commit(15))
+	must.OK(t, s.shop.Commit(15))
 	awaitSignal(t, "the leader's death", dead)
 	s.trade()
-	must(t, s.shop.Finish())
+	must.OK(t, s.shop.Finish())
 	last := s.commit(s.begin(2))
 
 	messages, repeats := s.readWithoutRepeats(last.XID)
 	truth, err := simtruth.Of(s.db)
-	must(t, err)
+	must.OK(t, err)
 	wantClean(t, audit.Judge(audit.Options{Pipeline: s.Pipeline, Truth: truth}, messages))
 	if repeats == 0 {
 		t.Error("nothing was repeated, so the crash missed its moment")
@@ -102,7 +103,7 @@ func (c *cluster) readWithoutRepeats(lastXID string) (kept []audit.Message, repe
 	for newest := new(envelope.Record); newest.ID != lastXID; {
 		message := nextRecord()
 		record, err := envelope.ParseRecord(message.Payload())
-		must(c.t, err)
+		must.OK(c.t, err)
 		if record.Seq <= newest.Seq {
 			repeats++
 			continue
@@ -118,7 +119,7 @@ func (c *cluster) readWithoutRepeats(lastXID string) (kept []audit.Message, repe
 		for newest := (envelope.Place{}); events > 0; {
 			message := nextEvent()
 			outline, err := envelope.OutlineOf(message.Payload())
-			must(c.t, err)
+			must.OK(c.t, err)
 			if outline.Compare(newest) <= 0 {
 				repeats++
 				continue

@@ -21,6 +21,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var showLogs = flag.Bool("logs", false, "show the nodes' logs even if a test passes")
@@ -40,7 +41,7 @@ func newCluster(t testing.TB, namespace testkit.Namespace, more settings) *clust
 	nodes, err := localcluster.New(localcluster.Options{
 		Binary: program(t), Nodes: 3, Pulsar: namespace.Endpoint, Namespace: namespace.Name, Pipeline: "shop",
 	})
-	must(t, err)
+	must.OK(t, err)
 	maps.Copy(nodes.Settings, more)
 	t.Cleanup(func() {
 		for _, node := range nodes.Nodes {
@@ -51,7 +52,7 @@ func newCluster(t testing.TB, namespace testkit.Namespace, more settings) *clust
 				t.Logf("the log of %s ends with:\n%s", node.ID, node.LogTail(60))
 			}
 		}
-		must(t, nodes.Close())
+		must.OK(t, nodes.Close())
 	})
 	return &cluster{Cluster: nodes, t: t}
 }
@@ -79,9 +80,9 @@ func (c *cluster) intercept(judge func(*localcluster.Node, tcpproxy.Frame) tcppr
 // start starts the nodes that are down, and returns the leader once all is steady.
 func (c *cluster) start() *localcluster.Node {
 	c.t.Helper()
-	must(c.t, c.Start())
+	must.OK(c.t, c.Start())
 	status, err := c.AwaitSteady(c.t.Context())
-	must(c.t, err)
+	must.OK(c.t, err)
 	return c.Node(status.Leader)
 }
 
@@ -89,7 +90,7 @@ func (c *cluster) start() *localcluster.Node {
 func (c *cluster) await(what string, met func(api.Status) bool) api.Status {
 	c.t.Helper()
 	status, err := c.AwaitHealthy(c.t.Context(), what, met)
-	must(c.t, err)
+	must.OK(c.t, err)
 	return status
 }
 
@@ -99,11 +100,11 @@ func (c *cluster) awaitError(code fault.Code, details ...string) api.Status {
 	status, err := c.Await(c.t.Context(), code.String(), func(s api.Status) bool {
 		return s.Error != nil && (s.Error.Code == code || s.State == bridge.Failed)
 	})
-	must(c.t, err)
+	must.OK(c.t, err)
 	if stops := code.Entry().Class != fault.Retry; status.Error.Code != code || stops != (status.State == bridge.Failed) {
 		c.t.Fatalf("want %s, but the pipeline is %s with: %v", code, status.State, status.Error.Err())
 	}
-	wantMentions(c.t, status.Error.Message, details...)
+	must.Mention(c.t, status.Error.Message, details...)
 	return status
 }
 
@@ -155,7 +156,7 @@ func (c *cluster) awaitBuffered(xid string, changes int) (open bridge.OpenTxn) {
 func (c *cluster) try(args ...string) outcome {
 	c.t.Helper()
 	config, err := c.ConfigFile()
-	must(c.t, err)
+	must.OK(c.t, err)
 	return execute(c.t, append(args, "--config", config)...)
 }
 
@@ -179,7 +180,7 @@ func (c *cluster) command(args ...string) string {
 func (c *cluster) runToEnd(node *localcluster.Node) outcome {
 	c.t.Helper()
 	config, err := node.ConfigFile()
-	must(c.t, err)
+	must.OK(c.t, err)
 	return execute(c.t, "run", "--config", config, "--node", node.ID)
 }
 
@@ -189,7 +190,7 @@ func (c *cluster) scan(truth *audit.Truth) audit.Report {
 	report, err := scan.Pipeline(c.t.Context(), scan.Config{
 		Conn: c.Connection(), Namespace: c.Namespace, Audit: audit.Options{Pipeline: c.Pipeline, Truth: truth},
 	})
-	must(c.t, err)
+	must.OK(c.t, err)
 	return report
 }
 
@@ -216,7 +217,7 @@ func awaitSignal[T any](t testing.TB, what string, signal <-chan T) T {
 func (c *cluster) read(topic string) (next func() pulsar.Message) {
 	c.t.Helper()
 	reader, done, err := c.Reader(topic, pulsar.EarliestMessageID())
-	must(c.t, err)
+	must.OK(c.t, err)
 	c.t.Cleanup(done)
 	return func() pulsar.Message {
 		c.t.Helper()

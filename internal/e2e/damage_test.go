@@ -17,6 +17,7 @@ import (
 	"github.com/redobridge/redobridge/internal/pulsarconn"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestDamagedRaftStoreIsRefusedThenWiped(t *testing.T) {
@@ -32,14 +33,14 @@ func TestDamagedRaftStoreIsRefusedThenWiped(t *testing.T) {
 	if bytes.Equal(sound, damaged) {
 		t.Fatal("the store holds no checkpoint")
 	}
-	must(t, os.WriteFile(store, damaged, 0o600))
+	must.OK(t, os.WriteFile(store, damaged, 0o600))
 	s.runToEnd(leader).wantRefusal(t, 1, fault.StoreDamaged, leader.DataDir())
 	if !bytes.Equal(readFile(t, store), damaged) {
 		t.Error("the refused store was changed")
 	}
 	s.trade()
 
-	must(t, os.RemoveAll(leader.DataDir()))
+	must.OK(t, os.RemoveAll(leader.DataDir()))
 	s.start()
 	// No majority remains without the wiped node, so it must have its vote back.
 	other := s.Nodes[(slices.Index(s.Nodes, leader)+1)%len(s.Nodes)]
@@ -54,7 +55,7 @@ func TestAllThreeLostAndAdopted(t *testing.T) {
 	s.start()
 	long := s.begin(10)
 	s.trade()
-	must(t, s.db.PurgeLogs(s.outliveLogs()))
+	must.OK(t, s.db.PurgeLogs(s.outliveLogs()))
 
 	// The last commit reaches Pulsar and no node.
 	lost := make(chan struct{})
@@ -65,10 +66,10 @@ func TestAllThreeLostAndAdopted(t *testing.T) {
 	}})
 	s.commit(s.begin(4))
 	awaitSignal(t, "the nodes' death", lost)
-	must(t, os.RemoveAll(s.Path("data")))
+	must.OK(t, os.RemoveAll(s.Path("data")))
 	s.commit(long)
 
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.awaitError(fault.NotOwner)
 	s.command("checkpoint", "adopt", "--reason", "all disks lost", "--yes")
 	s.trade()
@@ -87,9 +88,9 @@ func TestControlTopicDamaged(t *testing.T) {
 			s.trade()
 			s.killAll()
 			damage(s)
-			must(t, s.shop.Commit(15))
+			must.OK(t, s.shop.Commit(15))
 
-			must(t, s.Start())
+			must.OK(t, s.Start())
 			s.awaitError(fault.ControlDamaged, "repeat")
 			s.command("checkpoint", "restore", "--reason", "control topic "+name, "--yes")
 			s.trade()
@@ -108,7 +109,7 @@ func TestControlRecordOfANewerReleaseIsRefused(t *testing.T) {
 	s.appendToControl(`{"v":1000}`)
 	s.commit(s.begin(2))
 
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.awaitError(fault.NewerFormat, "1000")
 	s.try("checkpoint", "reset", "--reason", "by force", "--yes").wantRefusal(t, 1, fault.NewerFormat)
 	if report := s.scan(nil); !report.Clean() || report.Transactions != 1 {
@@ -132,7 +133,7 @@ func TestFlippedByteInAJournalChunk(t *testing.T) {
 	s.outliveLogs()
 	s.killAll()
 
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.awaitError(fault.JournalDamaged, long.XID())
 	for _, proxy := range s.proxies {
 		proxy.Heal()
@@ -147,16 +148,16 @@ func TestFlippedByteInAJournalChunk(t *testing.T) {
 func (c *cluster) administer(method, topic, suffix string) {
 	c.t.Helper()
 	path := "v2/" + strings.Replace(c.Topic(topic), "://", "/", 1) + suffix
-	must(c.t, c.Pulsar.Admin(c.t.Context(), method, path, nil, nil))
+	must.OK(c.t, c.Pulsar.Admin(c.t.Context(), method, path, nil, nil))
 }
 
 // appendToControl writes a record as a stranger would. No node may be running.
 func (c *cluster) appendToControl(record string) {
 	c.t.Helper()
 	connector, err := pulsarconn.New(c.Connection())
-	must(c.t, err)
+	must.OK(c.t, err)
 	client, err := connector.Client()
-	must(c.t, err)
+	must.OK(c.t, err)
 	defer client.Close()
 	var producer pulsar.Producer
 	testkit.Eventually(c.t, func() error { // until the broker has let go of the dead leader's exclusive producer
@@ -165,5 +166,5 @@ func (c *cluster) appendToControl(record string) {
 	})
 	defer producer.Close()
 	_, err = producer.Send(c.t.Context(), &pulsar.ProducerMessage{Payload: []byte(record)})
-	must(c.t, err)
+	must.OK(c.t, err)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // runningDemo is the demo command with a temporary folder of its own, so that whatever it leaves can be seen.
@@ -32,14 +33,14 @@ func startDemo(t *testing.T, args ...string) *runningDemo {
 	d.cmd.Dir = t.TempDir()
 	for name, output := range map[string]**os.File{"stdout": &d.stdout, "stderr": &d.stderr} {
 		file, err := os.Create(filepath.Join(d.cmd.Dir, name))
-		must(t, err)
+		must.OK(t, err)
 		t.Cleanup(func() { file.Close() })
 		*output = file
 	}
 	d.cmd.Stdout, d.cmd.Stderr = d.stdout, d.stderr
 	d.cmd.Env = append(os.Environ(), "TMPDIR="+d.temp)
 	d.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // as a shell starts a job
-	must(t, d.cmd.Start())
+	must.OK(t, d.cmd.Start())
 	go func() {
 		defer close(d.ended)
 		_ = d.cmd.Wait()
@@ -65,7 +66,7 @@ func (d *runningDemo) signalOnceOpen(signal syscall.Signal) {
 		}
 		return nil
 	})
-	must(d.t, syscall.Kill(-d.cmd.Process.Pid, signal))
+	must.OK(d.t, syscall.Kill(-d.cmd.Process.Pid, signal))
 }
 
 func (d *runningDemo) wait() outcome {
@@ -101,7 +102,7 @@ func demoPasses(t *testing.T) {
 	if o.exit != 0 || !want.MatchString(o.stdout) {
 		t.Fatalf("exit %d:\n%s%s", o.exit, o.stderr, o.stdout)
 	}
-	must(t, demo.leftovers("http|pulsar", 4))
+	must.OK(t, demo.leftovers("http|pulsar", 4))
 }
 
 func demoKilled(t *testing.T) {
@@ -119,5 +120,5 @@ func TestDemoOnAGivenBrokerStopsAtCtrlC(t *testing.T) {
 	demo := startDemo(t, "--duration", "10m", "--pulsar", broker.URL, "--pulsar-admin", broker.AdminURL)
 	demo.signalOnceOpen(syscall.SIGINT)
 	demo.wait().wantRefusal(t, 1, fault.Interrupted)
-	must(t, demo.leftovers("http", 3))
+	must.OK(t, demo.leftovers("http", 3))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/localpulsar"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func dockerfile(t testing.TB) string { return string(readFile(t, deployed("Dockerfile"))) }
@@ -19,13 +20,13 @@ func imageConfigPath(t testing.TB) string {
 
 func TestDeployImageIsBuiltFromAllThatTheProgramNeeds(t *testing.T) {
 	t.Parallel()
-	wantMentions(t, dockerfile(t), "FROM golang:"+capture(t, `(?m)^go (\d+\.\d+)`, string(readFile(t, "../../go.mod")))+"-")
+	must.Mention(t, dockerfile(t), "FROM golang:"+capture(t, `(?m)^go (\d+\.\d+)`, string(readFile(t, "../../go.mod")))+"-")
 	admitted := string(readFile(t, "../../.dockerignore"))
 	packages := shell(t, "../..", "go list -deps "+capture(t, `go build .* (\S+)`, dockerfile(t)))
 	for path := range strings.FieldsSeq(packages) {
 		if own, ok := strings.CutPrefix(path, "github.com/redobridge/redobridge/"); ok {
 			folder, _, _ := strings.Cut(own, "/")
-			wantMentions(t, admitted, "\n!"+folder+"\n")
+			must.Mention(t, admitted, "\n!"+folder+"\n")
 		}
 	}
 }
@@ -55,20 +56,20 @@ func TestDeployComposeFileIsValidAndItsConfigurationLoads(t *testing.T) {
 		ORACLE_PASSWORD=password API_TOKEN=0123456789abcdef0123456789abcdef "${compose[@]}" -f compose.yaml config > '`+rendered+`'
 		bash -n oracle-setup.sh
 		test -x oracle-setup.sh`)
-	must(t, yaml.Unmarshal(readFile(t, rendered), &file))
-	wantMentions(t, string(readFile(t, rendered)), imageConfigPath(t))
-	wantMentions(t, file.Services["pulsar"].Image, ":"+localpulsar.Version)
+	must.OK(t, yaml.Unmarshal(readFile(t, rendered), &file))
+	must.Mention(t, string(readFile(t, rendered)), imageConfigPath(t))
+	must.Mention(t, file.Services["pulsar"].Image, ":"+localpulsar.Version)
 
 	for name, value := range file.Services["n1"].Environment {
 		t.Setenv(name, value)
 	}
 	cfg, err := config.Load(deployed("compose/redobridge.yaml"))
-	must(t, err)
+	must.OK(t, err)
 	if len(cfg.Nodes) != 3 {
 		t.Errorf("want three nodes, got %v", cfg.Nodes)
 	}
 	for _, member := range cfg.Nodes {
 		service, _, _ := strings.Cut(member.Raft, ":")
-		wantMentions(t, strings.Join(file.Services[service].Command, " "), "run --node "+member.ID)
+		must.Mention(t, strings.Join(file.Services[service].Command, " "), "run --node "+member.ID)
 	}
 }

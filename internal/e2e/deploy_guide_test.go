@@ -11,6 +11,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/jvm"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var guideBlock = regexp.MustCompile("(?s)```(?:sh|yaml)\n(.*?)```")
@@ -44,8 +45,8 @@ func capture(t testing.TB, pattern, text string) string {
 
 func writeText(t testing.TB, path, text string) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	must.OK(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	must.OK(t, os.WriteFile(path, []byte(text), 0o600))
 }
 
 // shell runs a script in a folder, and returns all that it printed. The binary is on its PATH, and so are the tools
@@ -53,7 +54,7 @@ func writeText(t testing.TB, path, text string) {
 func shell(t testing.TB, dir, script string) string {
 	t.Helper()
 	cache, err := jvm.CacheDir()
-	must(t, err)
+	must.OK(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*testkit.Patience)
 	defer cancel()
 	path := strings.Join([]string{filepath.Dir(program(t)), os.Getenv("PATH"), filepath.Join(cache, "bin")}, ":")

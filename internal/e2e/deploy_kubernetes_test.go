@@ -12,6 +12,7 @@ import (
 	"github.com/redobridge/redobridge/internal/certs"
 	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/node"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // kubernetesSchema reads the schema that client-go generates from the API's types. Pulsar's client needs that module
@@ -20,7 +21,7 @@ func kubernetesSchema(t testing.TB) *typed.Parser {
 	module := capture(t, `"Dir": "(.*)"`, shell(t, ".", "go mod download -json k8s.io/client-go"))
 	source := string(readFile(t, filepath.Join(module, "applyconfigurations/internal/internal.go")))
 	parser, err := typed.NewParser(typed.YAMLObject(capture(t, "`([^`]*)`", source)))
-	must(t, err)
+	must.OK(t, err)
 	return parser
 }
 
@@ -28,7 +29,7 @@ func TestDeployManifestsFitTheKubernetesAPI(t *testing.T) {
 	t.Parallel()
 	schema := kubernetesSchema(t)
 	paths, err := filepath.Glob(deployed("kubernetes/*.yaml"))
-	must(t, err)
+	must.OK(t, err)
 	var kinds []string
 	for _, path := range paths {
 		text := string(readFile(t, path))
@@ -45,7 +46,7 @@ func TestDeployManifestsFitTheKubernetesAPI(t *testing.T) {
 		}
 		kinds = append(kinds, kind)
 	}
-	wantMentions(t, fmt.Sprint(kinds), "ConfigMap", "PodDisruptionBudget", "Service", "StatefulSet")
+	must.Mention(t, fmt.Sprint(kinds), "ConfigMap", "PodDisruptionBudget", "Service", "StatefulSet")
 }
 
 func TestDeployPodsGetAConfigurationAndCertificatesThatLoad(t *testing.T) {
@@ -63,22 +64,22 @@ func TestDeployPodsGetAConfigurationAndCertificatesThatLoad(t *testing.T) {
 	pods := string(readFile(t, deployed("kubernetes/statefulset.yaml")))
 	mount := func(volume string) string { return capture(t, `name: `+volume+`, mountPath: ([^,}]+)`, pods) }
 	var configMap struct{ Data map[string]string }
-	must(t, yaml.Unmarshal(readFile(t, deployed("kubernetes/config.yaml")), &configMap))
+	must.OK(t, yaml.Unmarshal(readFile(t, deployed("kubernetes/config.yaml")), &configMap))
 	path := imageConfigPath(t)
 	text := strings.ReplaceAll(configMap.Data[filepath.Base(path)], mount("secrets"), filepath.Join(dir, "mounted"))
 	cfg, err := config.Parse(path, []byte(text), config.NeedsAll)
-	must(t, err)
+	must.OK(t, err)
 
 	if filepath.Dir(path) != mount("config") || string(cfg.DataDir) != mount("data") || string(cfg.Buffer.SpillDir) != mount("spill") {
 		t.Errorf("one of %s, %s and %s is not on its volume", path, cfg.DataDir, cfg.Buffer.SpillDir)
 	}
 	var claimed config.Size
 	_, err = fmt.Sscan(capture(t, `(?s)metadata: \{name: spill\}.*storage: (\d+)Gi`, pods), (*int64)(&claimed))
-	must(t, err)
+	must.OK(t, err)
 	if claimed<<30 <= cfg.Buffer.Spill {
 		t.Errorf("the spill volume is no larger than buffer.spill, %s", cfg.Buffer.Spill)
 	}
-	wantMentions(t, pods, fmt.Sprint("replicas: ", len(cfg.Nodes)), "runAsUser: "+capture(t, `(?m)^USER (\d+)`, dockerfile(t)))
+	must.Mention(t, pods, fmt.Sprint("replicas: ", len(cfg.Nodes)), "runAsUser: "+capture(t, `(?m)^USER (\d+)`, dockerfile(t)))
 	domain := capture(t, `serviceName: (.*)`, pods) + "." + capture(t, `namespace: (.*)`, pods) + ".svc"
 	for i, member := range cfg.Nodes {
 		address := func(port string) string {
@@ -88,6 +89,6 @@ func TestDeployPodsGetAConfigurationAndCertificatesThatLoad(t *testing.T) {
 			t.Errorf("%+v is not the pod at %s", member, address("raft"))
 		}
 		_, err := certs.Load(node.Certificates(cfg, member), nil)
-		must(t, err)
+		must.OK(t, err)
 	}
 }

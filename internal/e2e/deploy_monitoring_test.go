@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/redobridge/redobridge/internal/certs"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 type rule struct {
@@ -22,7 +23,7 @@ type rule struct {
 
 func alertRules(t testing.TB) []rule {
 	var file struct{ Groups []struct{ Rules []rule } }
-	must(t, yaml.Unmarshal(readFile(t, deployed("prometheus/alerts.yml")), &file))
+	must.OK(t, yaml.Unmarshal(readFile(t, deployed("prometheus/alerts.yml")), &file))
 	if len(file.Groups) != 1 || len(file.Groups[0].Rules) == 0 {
 		t.Fatal("want one group of alerts")
 	}
@@ -34,7 +35,7 @@ func dashboardRules(t testing.TB) (rules []rule) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	must(t, json.Unmarshal(readFile(t, deployed("grafana/dashboard.json")), &dashboard))
+	must.OK(t, json.Unmarshal(readFile(t, deployed("grafana/dashboard.json")), &dashboard))
 	fill := strings.NewReplacer("$job", "redobridge", "$__rate_interval", "1m")
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
@@ -98,11 +99,11 @@ func TestDeployAlertsPassTheirUnitTests(t *testing.T) {
 func TestDeployScrapeConfigurationAndDashboardParse(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS(deployed("prometheus"))))
-	must(t, certs.Generate(filepath.Join(dir, "tls"), "shop", nil))
+	must.OK(t, os.CopyFS(dir, os.DirFS(deployed("prometheus"))))
+	must.OK(t, certs.Generate(filepath.Join(dir, "tls"), "shop", nil))
 	writeText(t, filepath.Join(dir, "api-token"), "a token")
 	queries, err := yaml.Marshal(tree{"groups": []tree{{"name": "dashboard", "rules": dashboardRules(t)}}})
-	must(t, err)
+	must.OK(t, err)
 	writeText(t, filepath.Join(dir, "dashboard.yml"), string(queries))
 	shell(t, dir, "promtool check config prometheus.yml; promtool check rules --lint=none dashboard.yml")
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/scratch"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // site is what docs/deploy.md is followed on: an operator's folder, and a folder for each host.
@@ -44,12 +45,12 @@ type host struct {
 func newSite(t *testing.T) *site {
 	program(t)
 	space, err := scratch.New("", "redobridge-site-")
-	must(t, err)
+	must.OK(t, err)
 	s := &site{t: t, space: space, broker: testkit.StartSecureBroker(t), desk: space.Path("desk")}
-	must(t, os.Mkdir(s.desk, 0o700))
+	must.OK(t, os.Mkdir(s.desk, 0o700))
 	for _, id := range []string{"n1", "n2", "n3"} {
 		s.hosts = append(s.hosts, &host{id: id, http: testkit.FreeAddr(t), etc: space.Path(id)})
-		must(t, os.Mkdir(space.Path(id), 0o700))
+		must.OK(t, os.Mkdir(space.Path(id), 0o700))
 	}
 	t.Cleanup(func() {
 		for _, h := range s.hosts {
@@ -57,7 +58,7 @@ func newSite(t *testing.T) *site {
 				t.Logf("the log of %s ends with:\n%s", h.id, h.process.LogTail(60))
 			}
 		}
-		must(t, space.Close())
+		must.OK(t, space.Close())
 	})
 	return s
 }
@@ -103,7 +104,7 @@ func (s *site) asSuperuser(block string) {
 		default:
 			s.t.Fatalf("the test cannot follow: %s", line)
 		}
-		must(s.t, s.broker.Admin(s.t.Context(), method, "v2/"+path, body, nil))
+		must.OK(s.t, s.broker.Admin(s.t.Context(), method, "v2/"+path, body, nil))
 	}
 }
 
@@ -112,10 +113,10 @@ type tree = map[string]any
 func (s *site) edit(change func(config tree)) {
 	s.t.Helper()
 	path, config := filepath.Join(s.desk, "redobridge.yaml"), tree{}
-	must(s.t, yaml.Unmarshal(readFile(s.t, path), &config))
+	must.OK(s.t, yaml.Unmarshal(readFile(s.t, path), &config))
 	change(config)
 	text, err := yaml.Marshal(config)
-	must(s.t, err)
+	must.OK(s.t, err)
 	writeText(s.t, path, string(text))
 }
 
@@ -154,7 +155,7 @@ func (s *site) onHost(h *host, block string) {
 		args := strings.Fields(localize(capture(s.t, `(?m)^ExecStart=(.*)`, string(readFile(s.t, deployed("systemd/redobridge@.service"))))))
 		var err error
 		h.process, err = s.space.Start(exec.Command(args[0], args[1:]...), h.id+".log")
-		must(s.t, err)
+		must.OK(s.t, err)
 	}
 }
 
@@ -162,7 +163,7 @@ func (s *site) onHost(h *host, block string) {
 func (s *site) client(hosts ...*host) *api.Client {
 	s.t.Helper()
 	trust, err := certs.Trust(filepath.Join(s.desk, "tls/ca.pem"))
-	must(s.t, err)
+	must.OK(s.t, err)
 	client := &api.Client{TLS: trust, Token: strings.TrimSpace(string(readFile(s.t, filepath.Join(s.desk, "api-token"))))}
 	for _, h := range hosts {
 		client.Addresses = append(client.Addresses, h.http)
@@ -180,7 +181,7 @@ func (s *site) await(what string, met func(api.Status) bool) (status api.Status)
 		if status, err = client.Status(s.t.Context()); err != nil || met(status) {
 			return err
 		}
-		must(s.t, localcluster.Failure(status))
+		must.OK(s.t, localcluster.Failure(status))
 		return fmt.Errorf("still waiting for %s: the pipeline is %s, with the error %v", what, status.State, status.Error)
 	})
 	return status
@@ -200,7 +201,7 @@ func (s *site) get(h *host, route string) string {
 	s.t.Helper()
 	settings := s.client()
 	request, err := http.NewRequestWithContext(s.t.Context(), "GET", "https://"+h.http+route, nil)
-	must(s.t, err)
+	must.OK(s.t, err)
 	request.Header.Set("Authorization", "Bearer "+settings.Token)
 	client := http.Client{Timeout: testkit.Patience, Transport: &http.Transport{TLSClientConfig: settings.TLS, DisableKeepAlives: true}}
 	response, err := client.Do(request)
@@ -219,7 +220,7 @@ func (s *site) get(h *host, route string) string {
 func (s *site) serial(h *host) string {
 	s.t.Helper()
 	conn, err := (&tls.Dialer{Config: s.client().TLS}).DialContext(s.t.Context(), "tcp", h.http)
-	must(s.t, err)
+	must.OK(s.t, err)
 	defer conn.Close()
 	return conn.(*tls.Conn).ConnectionState().PeerCertificates[0].SerialNumber.String()
 }

@@ -17,22 +17,24 @@ import (
 	"github.com/redobridge/redobridge/internal/audit/scan"
 	"github.com/redobridge/redobridge/internal/audit/simtruth"
 	"github.com/redobridge/redobridge/internal/config"
+	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestDeployGuideLeadsToASecuredCluster(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	db, err := orasim.Create(s.space.Path("oracle.sim"), orasim.Options{Seed: 7, LogRows: 300})
-	must(t, err)
-	t.Cleanup(func() { must(t, db.Close()) })
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, db.Close()) })
 	shop, err := orasim.NewShop(db, orasim.ShopOptions{Rate: 25})
-	must(t, err)
+	must.OK(t, err)
 	// trade leaves transactions open, so that each step that follows has some to lose.
 	trade := func() {
 		t.Helper()
-		must(t, shop.Commit(15))
+		must.OK(t, shop.Commit(15))
 		s.catchUp(db)
 	}
 
@@ -49,12 +51,12 @@ func TestDeployGuideLeadsToASecuredCluster(t *testing.T) {
 	}
 	s.leader()
 	trade()
-	wantMentions(t, s.atDesk(guide(t, "Check it", 1)[0]), "n1", "n2", "n3", "follower")
+	must.Mention(t, s.atDesk(guide(t, "Check it", 1)[0]), "n1", "n2", "n3", "follower")
 	published := s.scrape("redobridge_table_events_total")
 	measured := s.scrape("redobridge_redo_headroom_seconds")
 
 	leader := s.leader()
-	must(t, shop.Commit(15)) // not awaited, so that the kill finds work in hand
+	must.OK(t, shop.Commit(15)) // not awaited, so that the kill finds work in hand
 	s.onHost(leader, guide(t, "Rehearse a failover", 1)[0])
 	s.leader()
 	trade()
@@ -75,21 +77,21 @@ func TestDeployGuideLeadsToASecuredCluster(t *testing.T) {
 	s.leader()
 
 	trade()
-	must(t, shop.Finish())
+	must.OK(t, shop.Finish())
 	s.catchUp(db)
 	truth, err := simtruth.Of(db)
-	must(t, err)
+	must.OK(t, err)
 	conn := s.broker.TLS
 	conn.Token = token
 	report, err := scan.Pipeline(t.Context(), scan.Config{Conn: conn, Namespace: "cdc/shop", Audit: audit.Options{Pipeline: "shop", Truth: truth}})
-	must(t, err)
+	must.OK(t, err)
 	if wantClean(t, report); report.Dropped > 0 {
 		t.Fatalf("%d transactions were dropped", report.Dropped)
 	}
 	t.Log(report)
 
 	// The error's metric exists only while there is one.
-	must(t, db.ReplaceDatabase())
+	must.OK(t, db.ReplaceDatabase())
 	s.await("the failure", func(status api.Status) bool { return status.State == bridge.Failed })
 	wantMonitorable(t, published, measured, s.scrape("redobridge_error_info"))
 }
@@ -104,12 +106,12 @@ func (s *site) configure(db *orasim.DB, token string) {
 	writeText(s.t, filepath.Join(s.desk, "pulsar-ca.pem"), string(readFile(s.t, s.broker.TLS.TLS.CAFile)))
 	s.edit(func(file tree) {
 		keys := tree{}
-		must(s.t, yaml.Unmarshal([]byte(s.localize(steps[1])), &keys))
+		must.OK(s.t, yaml.Unmarshal([]byte(s.localize(steps[1])), &keys))
 		merge(file, keys)
 		delete(file["source"].(tree)["oracle"].(tree), "password")
 	})
 	_, err := config.Load(filepath.Join(s.desk, "redobridge.yaml"))
-	must(s.t, err)
+	must.OK(s.t, err)
 
 	s.edit(func(file tree) {
 		file["source"] = tree{"simulator": tree{"path": db.DSN(), "pdb": file["source"].(tree)["oracle"].(tree)["pdb"]}}
@@ -119,16 +121,14 @@ func (s *site) configure(db *orasim.DB, token string) {
 			merge(node.(tree), tree{"raft": testkit.FreeAddr(s.t), "http": s.hosts[i].http})
 		}
 	})
-	wantMentions(s.t, s.atDesk(steps[2]), "pulsar.permissions", " 0 blocking")
+	must.Mention(s.t, s.atDesk(steps[2]), "pulsar.permissions", " 0 blocking")
 }
 
 func (s *site) catchUp(db *orasim.DB) {
 	s.t.Helper()
 	scn, err := db.SCN()
-	must(s.t, err)
-	s.await("the pipeline to catch up", func(status api.Status) bool {
-		return len(status.Checkpoint.Settled) > 0 && uint64(status.Checkpoint.Settled[0].SCN) >= scn
-	})
+	must.OK(s.t, err)
+	s.await("the pipeline to catch up", localcluster.SettledAt(scn))
 }
 
 // scrape returns the metrics of the first node to have the named one.

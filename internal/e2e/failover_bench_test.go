@@ -7,6 +7,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // benchmarkNamespace is on a broker that syncs its journal, as one in production does.
@@ -25,7 +26,7 @@ func BenchmarkFailover(b *testing.B) {
 	for b.Loop() {
 		s.awaitSeq(int(s.status().Checkpoint.Seq) + 25)
 		f, err := s.FailOver(b.Context())
-		must(b, err)
+		must.OK(b, err)
 		elections, commits = append(elections, f.Elected), append(commits, f.Committed)
 		s.start()
 	}

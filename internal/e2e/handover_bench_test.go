@@ -10,6 +10,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // BenchmarkHandOver stops the leader of a busy pipeline with SIGTERM once for each iteration: run it with -benchtime 20x.
@@ -24,7 +25,7 @@ func BenchmarkHandOver(b *testing.B) {
 		s.awaitSeq(int(s.status().Checkpoint.Seq) + 25)
 		leader := s.start()
 		commits, closeReader, err := s.Reader("transaction", pulsar.LatestMessageID())
-		must(b, err)
+		must.OK(b, err)
 		usual = append(usual, longestWait(b, commits, nil))
 		pauses = append(pauses, longestWait(b, commits, leader.Signal(syscall.SIGTERM).Done()))
 		closeReader()
@@ -46,7 +47,7 @@ func longestWait(b *testing.B, commits pulsar.Reader, exited <-chan struct{}) (l
 	for after := 0; after < 100; {
 		began := time.Now()
 		_, err := commits.Next(ctx)
-		must(b, err)
+		must.OK(b, err)
 		longest = max(longest, time.Since(began))
 		select {
 		case <-exited:

@@ -19,6 +19,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var hugeChanges = flag.Int("huge.changes", 5_000_000, "the size of BenchmarkHugeTransaction's larger transaction")
@@ -127,15 +128,15 @@ func (h *hugeRun) run() time.Duration {
 	work.Go(func() error { return h.awaitLastSeq(ctx) })
 
 	h.awaitBuffered(xid(smallOnEachSide), h.changes/2)
-	must(h.t, os.Rename(h.Path("whole.jsonl"), h.Path("redo.jsonl")))
+	must.OK(h.t, os.Rename(h.Path("whole.jsonl"), h.Path("redo.jsonl")))
 	h.Node(h.status().Leader).Kill()
-	must(h.t, h.Start())
+	must.OK(h.t, h.Start())
 	select {
 	case <-killed:
-		must(h.t, h.Start())
+		must.OK(h.t, h.Start())
 	case <-ctx.Done():
 	}
-	must(h.t, work.Wait())
+	must.OK(h.t, work.Wait())
 	took := time.Since(began)
 
 	if seq := h.status().Checkpoint.Seq; int(seq) != len(h.sizes()) {

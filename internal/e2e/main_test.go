@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -12,8 +11,10 @@ import (
 	"testing"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/scratch"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestMain(m *testing.M) {
@@ -27,15 +28,11 @@ func TestMain(m *testing.M) {
 // installed is the folder of the binary, which goes when this program ends.
 var installed *scratch.Space
 
-var build = sync.OnceValue(func() (err error) {
+var build = sync.OnceValues(func() (binary string, err error) {
 	if installed, err = scratch.New("", "redobridge-binary-"); err != nil {
-		return err
+		return "", err
 	}
-	output, err := exec.Command("go", "build", "-buildvcs=false", "-o", installed.Dir, "github.com/redobridge/redobridge/cmd/redobridge").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("building the binary: %w\n%s", err, output)
-	}
-	return nil
+	return localcluster.Build(context.Background(), installed.Dir)
 })
 
 func program(t testing.TB) string {
@@ -43,8 +40,9 @@ func program(t testing.TB) string {
 	if testing.Short() {
 		t.Skip("needs the binary and a real Pulsar broker")
 	}
-	must(t, build())
-	return installed.Path("redobridge")
+	binary, err := build()
+	must.OK(t, err)
+	return binary
 }
 
 // outcome is what a command printed, and its exit code.
@@ -75,28 +73,12 @@ func (o outcome) wantRefusal(t testing.TB, exit int, code fault.Code, details ..
 	if o.exit != exit || !found || strings.Contains(o.stderr, "goroutine ") {
 		t.Fatalf("want exit %d with %s, got exit %d with:\n%s", exit, code, o.exit, o.stderr)
 	}
-	wantMentions(t, message, details...)
-}
-
-func wantMentions(t testing.TB, text string, details ...string) {
-	t.Helper()
-	for _, detail := range details {
-		if !strings.Contains(text, detail) {
-			t.Errorf("%q is not mentioned in: %s", detail, text)
-		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Mention(t, message, details...)
 }
 
 func readFile(t testing.TB, path string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	must(t, err)
+	must.OK(t, err)
 	return content
 }

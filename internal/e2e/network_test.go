@@ -7,6 +7,7 @@ import (
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // The leader cannot tell these apart, and must repeat the transaction only in the last.
@@ -42,7 +43,7 @@ func TestLeaderCutOffFromPulsarAlone(t *testing.T) {
 			before := s.status()
 			leader := s.Node(before.Leader)
 			cutOff(s.proxies[leader])
-			must(t, s.shop.Commit(15))
+			must.OK(t, s.shop.Commit(15))
 			s.awaitSuccessor(leader, before.Epoch)
 			s.trade()
 			s.proxies[leader].Heal()
@@ -58,7 +59,7 @@ func TestSecondClusterOnTheSamePipeline(t *testing.T) {
 	owner := s.status().Cluster
 
 	intruder := newCluster(t, s.namespace(), s.Settings)
-	must(t, intruder.Start())
+	must.OK(t, intruder.Start())
 	intruder.awaitError(fault.NotOwner, string(owner))
 
 	// The refusal is durable: after a restart it stands without any word to the broker.
@@ -70,9 +71,9 @@ func TestSecondClusterOnTheSamePipeline(t *testing.T) {
 		}
 		return tcpproxy.Pass
 	})
-	must(t, intruder.Start())
+	must.OK(t, intruder.Start())
 	_, err := intruder.Await(t.Context(), "a leader", func(s api.Status) bool { return s.Stats != nil })
-	must(t, err)
+	must.OK(t, err)
 	intruder.awaitError(fault.NotOwner)
 	stop()
 	s.finish()

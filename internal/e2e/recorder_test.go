@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // recorder writes a recording, as docs/recordings.md describes it.
@@ -20,7 +22,7 @@ type recorder struct {
 func newRecorder(t testing.TB, path string) *recorder {
 	t.Helper()
 	file, err := os.Create(path)
-	must(t, err)
+	must.OK(t, err)
 	return &recorder{t: t, file: file, out: bufio.NewWriterSize(file, 1<<20), scn: 1000}
 }
 
@@ -54,6 +56,6 @@ func (r *recorder) commit(xid string) {
 
 func (r *recorder) close() {
 	r.t.Helper()
-	must(r.t, r.out.Flush())
-	must(r.t, r.file.Close())
+	must.OK(r.t, r.out.Flush())
+	must.OK(r.t, r.file.Close())
 }

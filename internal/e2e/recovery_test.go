@@ -12,6 +12,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/api"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var (
@@ -46,14 +47,14 @@ func (s *scene) follow(heading string, block int, placeholders ...string) (print
 		case words[0] != "redobridge":
 			shell := exec.Command("sh", "-c", line)
 			shell.Dir = s.Path()
-			must(s.t, shell.Run())
+			must.OK(s.t, shell.Run())
 		case words[1] == "run":
-			must(s.t, s.Node(words[3]).Start())
+			must.OK(s.t, s.Node(words[3]).Start())
 			_, err := s.Await(s.t.Context(), words[3]+" to answer", func(api.Status) bool {
 				_, err := s.Node(words[3]).Client().Status(s.t.Context())
 				return err == nil
 			})
-			must(s.t, err)
+			must.OK(s.t, err)
 		case strings.Contains(execute(s.t, append(words[1:], "--help")...).stdout, "--yes"):
 			printed += s.command(append(words[1:], "--yes")...)
 		default:
@@ -68,7 +69,7 @@ func (s *scene) wantOnOps(action bridge.Action, reason string) {
 	s.t.Helper()
 	for next := s.read("ops"); ; {
 		var record struct{ Kind, Reason, By string }
-		must(s.t, json.Unmarshal(next().Payload(), &record))
+		must.OK(s.t, json.Unmarshal(next().Payload(), &record))
 		if record.Kind == string(action) {
 			if record.Reason != reason || record.By == "" {
 				s.t.Errorf("the ops topic has %+v, want the reason %q and a name", record, reason)
@@ -97,7 +98,7 @@ func TestRunbookLosesAndRepeatsNothing(t *testing.T) {
 	open := s.begin(2)
 	open.ReleaseRedo()
 	s.awaitBuffered(open.XID(), 2)
-	wantMentions(t, s.follow("Look first", 0), "streaming", open.XID(), "Resume mark", "follower")
+	must.Mention(t, s.follow("Look first", 0), "streaming", open.XID(), "Resume mark", "follower")
 	s.wantOnOps(bridge.LogState, "")
 
 	s.follow("Pause for maintenance", 0)
@@ -105,16 +106,16 @@ func TestRunbookLosesAndRepeatsNothing(t *testing.T) {
 	paused := s.await("the pause", isPaused)
 	s.commit(open)
 	s.killAll()
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	if after := s.await("the pause to outlast a restart", isPaused); after.Checkpoint.Seq != paused.Checkpoint.Seq {
 		t.Fatalf("the pipeline is at seq %d, and was paused at %d", after.Checkpoint.Seq, paused.Checkpoint.Seq)
 	}
 
-	must(t, s.db.SwitchLog())
-	must(t, s.db.LoseLog(1, 1, true))
+	must.OK(t, s.db.SwitchLog())
+	must.OK(t, s.db.LoseLog(1, 1, true))
 	s.follow("Pause for maintenance", 1)
 	s.awaitError(fault.LogUnreadable)
-	must(t, s.db.LoseLog(1, 1, false))
+	must.OK(t, s.db.LoseLog(1, 1, false))
 	s.follow("A redo log is missing", 0)
 	s.trade()
 
@@ -123,22 +124,22 @@ func TestRunbookLosesAndRepeatsNothing(t *testing.T) {
 	s.commit(large)
 	s.killAll()
 	s.Settings["buffer.spill"] = "1GiB"
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.follow("The buffer is full", 0)
 	s.trade()
 
 	s.killAll()
 	s.administer("DELETE", "control", "?force=true")
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.awaitError(fault.ControlDamaged)
 	s.follow("The control topic is lost", 0)
 	s.wantOnOps(bridge.Restore, "control topic deleted")
 	s.trade()
 
 	s.killAll()
-	must(t, s.Pulsar.Admin(t.Context(), "POST", "v2/persistent/"+s.Namespace+"/shop.SHOP.STOCK/partitions", 3, nil))
+	must.OK(t, s.Pulsar.Admin(t.Context(), "POST", "v2/persistent/"+s.Namespace+"/shop.SHOP.STOCK/partitions", 3, nil))
 	s.commit(s.begin(4))
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.awaitError(fault.PartitionsChanged, "STOCK")
 	s.follow("Partitions were added", 0)
 	s.finish()
@@ -151,7 +152,7 @@ func TestRunbookDropsAndRepeatsOnlyWhatItSays(t *testing.T) {
 
 	runaway := s.begin(1)
 	s.awaitBuffered(runaway.XID(), 1)
-	wantMentions(t, s.follow("Skip one transaction", 0, "TRANSACTION", runaway.XID()), "skipped", "runaway batch job")
+	must.Mention(t, s.follow("Skip one transaction", 0, "TRANSACTION", runaway.XID()), "skipped", "runaway batch job")
 	s.commit(runaway)
 	s.catchUp()
 	s.follow("Skip one transaction", 1, "SCHEMA.TABLE", "SHOP.MOVES")
@@ -164,11 +165,11 @@ func TestRunbookDropsAndRepeatsOnlyWhatItSays(t *testing.T) {
 
 	s.killAll()
 	s.commit(s.begin(2))
-	must(t, s.db.SwitchLog())
+	must.OK(t, s.db.SwitchLog())
 	s.purgeLogs()
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.awaitError(fault.LogMissing)
-	wantMentions(t, s.follow("Start cold", 0), "new snapshot")
+	must.Mention(t, s.follow("Start cold", 0), "new snapshot")
 	s.wantOnOps(bridge.Reset, "archived logs were purged")
 	s.start()
 	afterReset := s.report()
@@ -177,7 +178,7 @@ func TestRunbookDropsAndRepeatsOnlyWhatItSays(t *testing.T) {
 	last := s.commit(s.begin(2))
 	s.commit(s.begin(2))
 	s.catchUp()
-	wantMentions(t, s.follow("Go back in time", 0, "SCN", fmt.Sprint(last.CommitSCN)), "published again")
+	must.Mention(t, s.follow("Go back in time", 0, "SCN", fmt.Sprint(last.CommitSCN)), "published again")
 	s.wantOnOps(bridge.SetStart, "rebuild the warehouse")
 	s.commit(s.begin(2))
 	s.catchUp()
@@ -191,9 +192,9 @@ func TestRunbookBringsNodesBack(t *testing.T) {
 	wipe := func(ids ...string) {
 		for _, id := range ids {
 			s.Node(id).Kill()
-			must(t, os.RemoveAll(s.Node(id).DataDir()))
+			must.OK(t, os.RemoveAll(s.Node(id).DataDir()))
 		}
-		must(t, s.shop.Commit(5))
+		must.OK(t, s.shop.Commit(5))
 	}
 	wantThreeVoters := func() {
 		t.Helper()
@@ -223,7 +224,7 @@ func TestRunbookBringsNodesBack(t *testing.T) {
 	wantThreeVoters()
 
 	wipe("n1", "n2", "n3")
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.awaitError(fault.NotOwner)
 	s.follow("All nodes are lost", 0)
 	s.finish()

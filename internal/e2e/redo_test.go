@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/redobridge/redobridge/internal/orasim"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestTwoCommitsAtOneSCNWithARestartBetween(t *testing.T) {
@@ -15,7 +16,7 @@ func TestTwoCommitsAtOneSCNWithARestartBetween(t *testing.T) {
 	s.catchUp()
 	s.killAll()
 	twin, err := second.CommitAtLastSCN()
-	must(t, err)
+	must.OK(t, err)
 	if twin.CommitSCN != published.CommitSCN {
 		t.Fatalf("the commits are at %d and %d", published.CommitSCN, twin.CommitSCN)
 	}
@@ -28,7 +29,7 @@ func TestTransactionOpenAcrossTwoFailovers(t *testing.T) {
 	long := s.begin(3)
 	for range 2 {
 		s.trade()
-		must(t, s.db.SwitchLog())
+		must.OK(t, s.db.SwitchLog())
 		s.failOver()
 		s.write(long, 3)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestNodeRefusesToStart(t *testing.T) {
@@ -15,17 +16,17 @@ func TestNodeRefusesToStart(t *testing.T) {
 	node := s.Nodes[0]
 
 	config, err := node.ConfigFile()
-	must(t, err)
+	must.OK(t, err)
 	text := string(readFile(t, config)) + "buffer:\n  memroy: 1GiB\n"
-	must(t, os.WriteFile(s.Path("typo.yaml"), []byte(text), 0o600))
+	must.OK(t, os.WriteFile(s.Path("typo.yaml"), []byte(text), 0o600))
 	execute(t, "run", "--config", s.Path("typo.yaml"), "--node", node.ID).
 		wantRefusal(t, 2, fault.UnknownKey, "memroy", "memory", fmt.Sprint(strings.Count(text, "\n")))
 
 	for _, addr := range []string{node.Raft, node.HTTP} {
 		squatter, err := net.Listen("tcp", addr)
-		must(t, err)
+		must.OK(t, err)
 		s.runToEnd(node).wantRefusal(t, 1, fault.PortInUse, addr)
-		must(t, squatter.Close())
+		must.OK(t, squatter.Close())
 	}
 
 	s.start()
@@ -47,9 +48,9 @@ func TestBrokerDownAtTheStart(t *testing.T) {
 	for _, proxy := range s.proxies {
 		proxy.Refuse()
 	}
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	s.awaitError(fault.BrokerDown)
-	wantMentions(t, s.try("status").stdout, fault.BrokerDown.String())
+	must.Mention(t, s.try("status").stdout, fault.BrokerDown.String())
 	for _, proxy := range s.proxies {
 		proxy.Heal()
 	}
@@ -62,9 +63,9 @@ func TestDatabaseDown(t *testing.T) {
 	s := newScene(t, stage{})
 	s.start()
 	s.trade()
-	must(t, s.db.SetOutage(true))
+	must.OK(t, s.db.SetOutage(true))
 	s.awaitError(fault.DatabaseDown)
-	must(t, s.db.SetOutage(false))
+	must.OK(t, s.db.SetOutage(false))
 	s.trade()
 	s.finish()
 }
@@ -79,11 +80,11 @@ func TestMissingRedoLogStopsThePipeline(t *testing.T) {
 
 	s.commit(s.begin(2))
 	for range 4 { // until the log is no longer online either
-		must(t, s.db.SwitchLog())
+		must.OK(t, s.db.SwitchLog())
 	}
 	s.purgeLogs()
 	s.commit(s.begin(2))
-	must(t, s.Start())
+	must.OK(t, s.Start())
 	status := s.awaitError(fault.LogMissing, "thread 1", fmt.Sprint("sequence ", before.Settled[0].Address.Sequence))
 
 	report := s.scan(nil)

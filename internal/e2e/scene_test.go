@@ -6,11 +6,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/redobridge/redobridge/internal/api"
 	"github.com/redobridge/redobridge/internal/audit"
 	"github.com/redobridge/redobridge/internal/audit/simtruth"
+	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // scene is a cluster that captures a simulated shop. Scripted transactions use SHOP.STOCK and SHOP.MOVES,
@@ -52,11 +53,11 @@ func buildScene(t testing.TB, on stage) *scene {
 	}
 	var err error
 	s.db, err = orasim.Create(s.Path("oracle.sim"), options)
-	must(t, err)
-	t.Cleanup(func() { must(t, s.db.Close()) })
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, s.db.Close()) })
 	s.shop, err = orasim.NewShop(s.db, orasim.ShopOptions{Rate: 25})
-	must(t, err)
-	must(t, s.db.Exec(
+	must.OK(t, err)
+	must.OK(t, s.db.Exec(
 		"CREATE TABLE SHOP.STOCK (ID NUMBER(9) PRIMARY KEY, LABEL VARCHAR2(2000))",
 		"CREATE TABLE SHOP.MOVES (ID NUMBER(9) PRIMARY KEY, LABEL VARCHAR2(2000))"))
 	s.Settings["source.simulator.path"] = s.db.DSN()
@@ -75,7 +76,7 @@ func (s *scene) begin(rows int) *orasim.Session {
 // write inserts new rows, into the two tables in turn.
 func (s *scene) write(session *orasim.Session, rows int) {
 	s.t.Helper()
-	must(s.t, s.db.Batch(func() error {
+	must.OK(s.t, s.db.Batch(func() error {
 		for range rows {
 			s.lastID++
 			session.Insert([]string{"SHOP.STOCK", "SHOP.MOVES"}[s.lastID%2], orasim.Row{"ID": s.lastID, "LABEL": s.label})
@@ -87,14 +88,14 @@ func (s *scene) write(session *orasim.Session, rows int) {
 func (s *scene) commit(session *orasim.Session) orasim.Txn {
 	s.t.Helper()
 	txn, err := session.Commit()
-	must(s.t, err)
+	must.OK(s.t, err)
 	return txn
 }
 
 // trade commits some of the shop's transactions, leaves others open, and waits until the commits are published.
 func (s *scene) trade() {
 	s.t.Helper()
-	must(s.t, s.shop.Commit(15))
+	must.OK(s.t, s.shop.Commit(15))
 	s.catchUp()
 }
 
@@ -105,7 +106,7 @@ func (s *scene) keepTrading() (stop func()) {
 	go func() { ended <- s.shop.Run(ctx) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
-		must(s.t, <-ended)
+		must.OK(s.t, <-ended)
 	})
 	s.t.Cleanup(stop)
 	return stop
@@ -115,10 +116,8 @@ func (s *scene) keepTrading() (stop func()) {
 func (s *scene) catchUp() {
 	s.t.Helper()
 	scn, err := s.db.SCN()
-	must(s.t, err)
-	s.await("the pipeline to catch up", func(status api.Status) bool {
-		return len(status.Checkpoint.Settled) > 0 && uint64(status.Checkpoint.Settled[0].SCN) >= scn
-	})
+	must.OK(s.t, err)
+	s.await("the pipeline to catch up", localcluster.SettledAt(scn))
 }
 
 // report brings all nodes back, ends the shop's work and audits. The audit reads up to the last commit,
@@ -126,11 +125,11 @@ func (s *scene) catchUp() {
 func (s *scene) report() audit.Report {
 	s.t.Helper()
 	s.start()
-	must(s.t, s.shop.Finish())
+	must.OK(s.t, s.shop.Finish())
 	s.commit(s.begin(2))
 	s.catchUp()
 	truth, err := simtruth.Of(s.db)
-	must(s.t, err)
+	must.OK(s.t, err)
 	return s.scan(truth)
 }
 
@@ -148,6 +147,6 @@ func (s *scene) finish() {
 func (s *scene) purgeLogs() {
 	s.t.Helper()
 	scn, err := s.db.SCN()
-	must(s.t, err)
-	must(s.t, s.db.PurgeLogs(scn+1))
+	must.OK(s.t, err)
+	must.OK(s.t, s.db.PurgeLogs(scn+1))
 }

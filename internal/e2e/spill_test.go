@@ -9,6 +9,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/orasim"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // spillScene has little memory, and rows of about a kilobyte.
@@ -24,7 +25,7 @@ const rowsBeyondMemory = 2500
 func (s *scene) beginLarge() *orasim.Session {
 	s.t.Helper()
 	large := s.begin(rowsBeyondMemory)
-	must(s.t, s.db.SwitchLog()) // the current log is read again at every poll
+	must.OK(s.t, s.db.SwitchLog()) // the current log is read again at every poll
 	return large
 }
 
@@ -38,7 +39,7 @@ func (s *scene) wantExhaustion(cause string, remedy func()) {
 	s.commit(large)
 	s.killAll()
 	remedy()
-	must(s.t, s.Start())
+	must.OK(s.t, s.Start())
 	s.command("restart")
 	s.finish()
 }
@@ -73,7 +74,7 @@ func TestFlippedByteInASpillFile(t *testing.T) {
 	large := s.beginLarge()
 	s.awaitBuffered(large.XID(), rowsBeyondMemory)
 	files, err := filepath.Glob(s.Path("data", "*", "spill", "*"))
-	must(t, err)
+	must.OK(t, err)
 	for _, file := range files {
 		flipWithin(t, file, s.label[:100])
 	}
@@ -93,8 +94,8 @@ func flipWithin(t *testing.T, path, text string) {
 		t.Fatalf("%s does not hold %.20q", path, text)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	must(t, err)
+	must.OK(t, err)
 	defer file.Close()
 	_, err = file.WriteAt([]byte{content[at] ^ 1}, int64(at))
-	must(t, err)
+	must.OK(t, err)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/redobridge/redobridge/internal/envelope"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // typedInsert writes the column VAL of a table that has no other beside its key.
@@ -45,9 +46,9 @@ func wantValues(t *testing.T, inserts []typedInsert) {
 			next = c.read(insert.owner + "." + insert.table)
 		}
 		event, err := envelope.ParseEvent(next().Payload())
-		must(t, err)
+		must.OK(t, err)
 		after, err := envelope.ParseRow(event.After)
-		must(t, err)
+		must.OK(t, err)
 		if !sameValue(insert.columnType, after["VAL"], []byte(insert.want)) {
 			t.Errorf("%s: got %s, want %s", insert.columnType, after["VAL"], insert.want)
 		}
@@ -102,7 +103,7 @@ func TestScalarTypesRecordedFromOracle(t *testing.T) {
 			SQL  string `json:"SQL_REDO"`
 			Type string `json:"val_type"`
 		}
-		must(t, json.Unmarshal(line, &row))
+		must.OK(t, json.Unmarshal(line, &row))
 		if want, scalar := values[row.Type]; scalar {
 			parts := shape.FindStringSubmatch(row.SQL)
 			if parts[3] == "2" {
@@ -153,7 +154,7 @@ func TestUnparsableStatementStopsThePipeline(t *testing.T) {
 	recording.commit(xid(3))
 	recording.close()
 
-	must(t, c.Start())
+	must.OK(t, c.Start())
 	failed := c.awaitError(fault.UnparsableRedo, "SHOP.STOCK", fmt.Sprint(scn), xid(2))
 	if report := c.scan(nil); !report.Clean() || report.Transactions != 1 || report.Changes != 1 {
 		t.Errorf("want only the first transaction, but the audit says:\n%s", report)
@@ -162,7 +163,7 @@ func TestUnparsableStatementStopsThePipeline(t *testing.T) {
 	// A fault in the data does not bounce between leaders.
 	c.Node(failed.Leader).Kill()
 	_, err := c.Await(t.Context(), "a new leader", func(s api.Status) bool { return s.Stats != nil && s.Leader != failed.Leader })
-	must(t, err)
+	must.OK(t, err)
 	c.awaitError(fault.UnparsableRedo)
 	for _, node := range c.Nodes {
 		if strings.Contains(node.LogTail(1000), "s3cret") {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/scratch"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // browser is one tab of headless Chromium, driven by the DevTools protocol over a pair of pipes.
@@ -44,12 +45,12 @@ func openBrowser(t *testing.T, space *scratch.Space) *browser {
 	b := &browser{t: t}
 	var theirIn, theirOut *os.File
 	theirIn, b.commands, err = os.Pipe()
-	must(t, err)
+	must.OK(t, err)
 	b.replies, theirOut, err = os.Pipe()
-	must(t, err)
+	must.OK(t, err)
 	cmd.ExtraFiles, b.reader = []*os.File{theirIn, theirOut}, bufio.NewReader(b.replies)
 	b.process, err = space.Start(cmd, "chromium.log")
-	must(t, err)
+	must.OK(t, err)
 	theirIn.Close()
 	theirOut.Close()
 	t.Cleanup(func() {
@@ -77,8 +78,8 @@ func (b *browser) call(method string, params object, result any) {
 	}
 	frame, _ := json.Marshal(command)
 	_, err := b.commands.Write(append(frame, 0))
-	must(b.t, err)
-	must(b.t, b.replies.SetReadDeadline(time.Now().Add(testkit.Patience)))
+	must.OK(b.t, err)
+	must.OK(b.t, b.replies.SetReadDeadline(time.Now().Add(testkit.Patience)))
 	for {
 		if frame, err = b.reader.ReadBytes(0); err != nil {
 			b.t.Fatalf("%s: %v; mishaps: %v\n%s", method, err, b.mishaps, b.process.LogTail(20))
@@ -89,7 +90,7 @@ func (b *browser) call(method string, params object, result any) {
 			Params        struct{ Request struct{ URL string } }
 			Result, Error json.RawMessage
 		}
-		must(b.t, json.Unmarshal(frame[:len(frame)-1], &message))
+		must.OK(b.t, json.Unmarshal(frame[:len(frame)-1], &message))
 		switch {
 		case message.Method == "Network.requestWillBeSent":
 			b.requested = append(b.requested, message.Params.Request.URL)
@@ -100,7 +101,7 @@ func (b *browser) call(method string, params object, result any) {
 			b.t.Fatalf("%s: %s", method, message.Error)
 		default:
 			if result != nil {
-				must(b.t, json.Unmarshal(message.Result, result))
+				must.OK(b.t, json.Unmarshal(message.Result, result))
 			}
 			return
 		}

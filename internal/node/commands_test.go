@@ -11,6 +11,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/api"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestFollowerPassesCommandsToTheLeader(t *testing.T) {
@@ -29,10 +30,10 @@ func TestFollowerPassesCommandsToTheLeader(t *testing.T) {
 	_, err := insist(t, func() (bridge.Outcome, error) {
 		return client.Do(t.Context(), bridge.Command{Action: bridge.Skip, Txn: txn})
 	})
-	wantCode(t, err, fault.CommandRefused)
+	must.FailWith(t, err, fault.CommandRefused)
 	do(t, client, bridge.Command{Action: bridge.Skip, Txn: txn, Reason: "a bad batch"})
 	list, err := client.Ignored(t.Context())
-	must(t, err)
+	must.OK(t, err)
 	if !slices.ContainsFunc(list, func(e api.Ignored) bool { return e.Txn == txn && e.Reason == "a bad batch" }) {
 		t.Errorf("the ignore list is %+v", list)
 	}
@@ -59,7 +60,7 @@ func TestCommandWaitsForTheNewLeadersPipeline(t *testing.T) {
 	c.wrap = func(_ string, p pipeline) pipeline { return slowStart{p} }
 	c.start().await("", func(api.Status) bool { return true })
 	_, err := c.client("").Do(t.Context(), bridge.Command{Action: bridge.Pause})
-	must(t, err)
+	must.OK(t, err)
 }
 
 func TestReplaceTheLeaderByANewNode(t *testing.T) {
@@ -73,18 +74,18 @@ func TestReplaceTheLeaderByANewNode(t *testing.T) {
 		_, err := insist(t, func() (bridge.Outcome, error) { return client.AddMember(t.Context(), m) })
 		return err
 	}
-	wantCode(t, add(newcomer), fault.MembershipRefused)
-	wantCode(t, add(api.NewMember{ID: "../n4", Raft: newcomer.Raft}), fault.BadRequest)
-	wantCode(t, add(api.NewMember{ID: "n4", Raft: "7404"}), fault.BadRequest)
+	must.FailWith(t, add(newcomer), fault.MembershipRefused)
+	must.FailWith(t, add(api.NewMember{ID: "../n4", Raft: newcomer.Raft}), fault.BadRequest)
+	must.FailWith(t, add(api.NewMember{ID: "n4", Raft: "7404"}), fault.BadRequest)
 	_, err := insist(t, func() (bridge.Outcome, error) { return client.Transfer(t.Context(), "n4") })
-	wantCode(t, err, fault.MembershipRefused)
+	must.FailWith(t, err, fault.MembershipRefused)
 
 	c.cfg = four
 	c.start("n4").await("n4", func(s api.Status) bool { return strings.Contains(s.Notice, "cluster add") })
-	must(t, add(newcomer))
+	must.OK(t, add(newcomer))
 	leader := c.settle().Leader
 	_, err = insist(t, func() (bridge.Outcome, error) { return c.client(leader).RemoveMember(t.Context(), leader) })
-	must(t, err)
+	must.OK(t, err)
 	c.await(leader, func(s api.Status) bool { return s.Notice != "" })
 	c.stop(leader)
 	if members := c.settle().Nodes; len(members) != 3 || slices.ContainsFunc(members, func(m api.Member) bool { return m.ID == leader }) {
@@ -100,17 +101,17 @@ func TestComeBackFromALostMajority(t *testing.T) {
 	c.await("", func(s api.Status) bool { return s.Checkpoint.Seq > 0 })
 	c.stop("n1", "n2", "n3")
 	_, err := Recover(c.cfg, "n1", nil)
-	must(t, err)
+	must.OK(t, err)
 
 	c.start("n1").await("n1", func(s api.Status) bool { return s.State == bridge.Failed })
 	do(t, c.client("n1"), bridge.Command{Action: bridge.Adopt, Reason: "two hosts are gone"})
 	for _, n := range c.cfg.Nodes[1:] {
-		must(t, os.RemoveAll(c.cfg.NodeDir(n.ID)))
+		must.OK(t, os.RemoveAll(c.cfg.NodeDir(n.ID)))
 		c.start(n.ID).await(n.ID, func(s api.Status) bool { return strings.Contains(s.Notice, "cluster add") })
 		_, err := insist(t, func() (bridge.Outcome, error) {
 			return c.client("n1").AddMember(t.Context(), api.NewMember{ID: n.ID, Raft: n.Raft})
 		})
-		must(t, err)
+		must.OK(t, err)
 		c.settle()
 	}
 	c.wantEveryOrderOnce()

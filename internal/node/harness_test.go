@@ -18,21 +18,8 @@ import (
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/pulsarmodel"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantCode(t *testing.T, err error, code fault.Code) {
-	t.Helper()
-	if !fault.Is(err, code) {
-		t.Fatalf("got %v, want %s", err, code)
-	}
-}
 
 // nodesYAML lists nodes n1 and up on free ports. For 0 it is empty, which makes a cluster of one.
 func nodesYAML(t *testing.T, count int) (text string) {
@@ -54,7 +41,7 @@ func writeOrders(t *testing.T, path string, count int) {
 			2*i, i, fmt.Sprintf(`insert into "SHOP"."ORDERS"("ID") values ('%d')`, i))
 		fmt.Fprintf(&b, `{"SCN": %d, "OPERATION_CODE": 7, "XID": "%016X"}`+"\n", 2*i+1, i)
 	}
-	must(t, os.WriteFile(path, []byte(b.String()), 0o600))
+	must.OK(t, os.WriteFile(path, []byte(b.String()), 0o600))
 }
 
 // testCluster runs whole nodes in this process. They publish a recording to a model of the broker.
@@ -90,7 +77,7 @@ raft: {timeout: 300ms}
 func (c *testCluster) parse(yaml string) *config.Config {
 	c.t.Helper()
 	cfg, err := config.Parse(filepath.Join(c.dir, "redobridge.yaml"), []byte(yaml), config.NeedsAll)
-	must(c.t, err)
+	must.OK(c.t, err)
 	return cfg
 }
 
@@ -129,7 +116,7 @@ func (c *testCluster) start(ids ...string) *testCluster {
 			return <-done
 		})
 		c.running[id] = stop
-		c.t.Cleanup(func() { must(c.t, stop()) })
+		c.t.Cleanup(func() { must.OK(c.t, stop()) })
 	}
 	return c
 }
@@ -137,7 +124,7 @@ func (c *testCluster) start(ids ...string) *testCluster {
 func (c *testCluster) stop(ids ...string) {
 	c.t.Helper()
 	for _, id := range ids {
-		must(c.t, c.running[id]())
+		must.OK(c.t, c.running[id]())
 		delete(c.running, id)
 	}
 }
@@ -145,7 +132,7 @@ func (c *testCluster) stop(ids ...string) {
 func (c *testCluster) client(id string) *api.Client {
 	c.t.Helper()
 	client, err := Client(c.cfg, id)
-	must(c.t, err)
+	must.OK(c.t, err)
 	return client
 }
 
@@ -214,7 +201,7 @@ func insist(t *testing.T, command func() (bridge.Outcome, error)) (outcome bridg
 func do(t *testing.T, client *api.Client, command bridge.Command) {
 	t.Helper()
 	_, err := insist(t, func() (bridge.Outcome, error) { return client.Do(t.Context(), command) })
-	must(t, err)
+	must.OK(t, err)
 }
 
 type page struct {
@@ -227,12 +214,12 @@ func get(t *testing.T, client *api.Client, path string) page {
 	t.Helper()
 	scheme := map[bool]string{false: "http://", true: "https://"}[client.TLS != nil]
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, scheme+client.Addresses[0]+path, nil)
-	must(t, err)
+	must.OK(t, err)
 	request.Header.Set("Authorization", "Bearer "+client.Token)
 	response, err := (&http.Transport{TLSClientConfig: client.TLS, DisableKeepAlives: true}).RoundTrip(request)
-	must(t, err)
+	must.OK(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	must(t, err)
+	must.OK(t, err)
 	return page{response.StatusCode, string(body)}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/redobridge/redobridge/internal/api"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestMetricsFollowTheRulesAndTheManual(t *testing.T) {
@@ -33,7 +34,7 @@ func TestMetricsFollowTheRulesAndTheManual(t *testing.T) {
 	}
 
 	manual, err := os.ReadFile("../../docs/api.md")
-	must(t, err)
+	must.OK(t, err)
 	for _, match := range regexp.MustCompile(`# TYPE redobridge_(\w+)`).FindAllStringSubmatch(text, -1) {
 		if !regexp.MustCompile("`" + match[1] + "[`{]").Match(manual) {
 			t.Errorf("docs/api.md lacks %s", match[1])

@@ -21,6 +21,7 @@ import (
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/scratch"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the status page; docs/status-page.png is its streaming.png")
@@ -57,14 +58,14 @@ type pageScene struct {
 func newPageScene(t *testing.T) *pageScene {
 	pulsar := testkit.Pulsar(t)
 	space, err := scratch.New("", "page-")
-	must(t, err)
-	t.Cleanup(func() { must(t, space.Close()) })
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, space.Close()) })
 	s := &pageScene{t: t, space: space, nodes: map[string]*scratch.Process{}, browser: openBrowser(t, space)}
 
 	s.db, err = orasim.Create(space.Path("oracle.db"), orasim.Options{Seed: 1, Calm: true, NoLedger: true})
-	must(t, err)
+	must.OK(t, err)
 	shop, err := orasim.NewShop(s.db, orasim.ShopOptions{Rate: 60})
-	must(t, err)
+	must.OK(t, err)
 	var workload sync.WaitGroup
 	workload.Go(func() {
 		if err := shop.Run(t.Context()); err != nil {
@@ -76,7 +77,7 @@ func newPageScene(t *testing.T) *pageScene {
 		s.db.Close()
 	})
 
-	must(t, os.WriteFile(space.Path("redobridge.yaml"), fmt.Appendf(nil, `pipeline: shop
+	must.OK(t, os.WriteFile(space.Path("redobridge.yaml"), fmt.Appendf(nil, `pipeline: shop
 source: {simulator: {path: oracle.db}}
 tables: {include: [SHOP.*]}
 pulsar: {url: %q, admin_url: %q, namespace: %q}
@@ -84,7 +85,7 @@ buffer: {memory: 1MiB, spill: 2MiB}
 raft: {timeout: 1s}
 %s%s`, pulsar.URL, pulsar.AdminURL, pulsar.Name, tokenYAML, nodesYAML(t, 3)), 0o600))
 	s.cfg, err = config.Load(space.Path("redobridge.yaml"))
-	must(t, err)
+	must.OK(t, err)
 	for _, n := range s.cfg.Nodes {
 		s.start(n.ID)
 	}
@@ -100,18 +101,18 @@ raft: {timeout: 1s}
 
 func (s *pageScene) start(id string) {
 	self, err := os.Executable()
-	must(s.t, err)
+	must.OK(s.t, err)
 	cmd := exec.Command(self, s.space.Path("redobridge.yaml"), id)
 	cmd.Env = append(os.Environ(), childVariable+"=1")
 	s.nodes[id], err = s.space.Start(cmd, id+".log")
-	must(s.t, err)
+	must.OK(s.t, err)
 }
 
 // picture saves a screenshot if that is asked for, after giving the charts some time to fill.
 func (s *pageScene) picture(name string, after time.Duration) {
 	if *screenshots != "" {
 		time.Sleep(after)
-		must(s.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), s.screenshot(), 0o644))
+		must.OK(s.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), s.screenshot(), 0o644))
 	}
 }
 
@@ -127,7 +128,7 @@ func TestStatusPageThroughAFailoverAndAFullBuffer(t *testing.T) {
 	status := awaitStatus(t, s.cfg, "", func(s api.Status) bool { return allReady(3)(s) && s.State == bridge.Streaming })
 	viewer, _ := s.cfg.Node(follower(status))
 	client, err := Client(s.cfg, viewer.ID)
-	must(t, err)
+	must.OK(t, err)
 
 	s.resize(1240, "light")
 	s.call("Page.navigate", object{"url": "http://" + viewer.HTTP + "/"}, nil)
@@ -157,10 +158,10 @@ func TestStatusPageThroughAFailoverAndAFullBuffer(t *testing.T) {
 	awaitStatus(t, s.cfg, viewer.ID, allReady(3))
 
 	mistake := s.db.Session(orasim.SessionOptions{User: "BATCH"})
-	must(t, s.db.Exec(`CREATE TABLE SHOP.PRICES (ID NUMBER(9) PRIMARY KEY, NOTE VARCHAR2(4000))`))
+	must.OK(t, s.db.Exec(`CREATE TABLE SHOP.PRICES (ID NUMBER(9) PRIMARY KEY, NOTE VARCHAR2(4000))`))
 	insertNotes(t, mistake, "SHOP.PRICES", 1)
 	var skipped bridge.TxnID
-	must(t, skipped.UnmarshalText([]byte(mistake.XID())))
+	must.OK(t, skipped.UnmarshalText([]byte(mistake.XID())))
 	do(t, client, bridge.Command{Action: bridge.Skip, Txn: skipped, Reason: "price import from the wrong file"})
 	s.awaitText("#ignored", skipped.String(), "skipped", "wrong file")
 	insertNotes(t, s.db.Session(orasim.SessionOptions{User: "ARCHIVER"}), "SHOP.PRICES", 400)
@@ -168,7 +169,7 @@ func TestStatusPageThroughAFailoverAndAFullBuffer(t *testing.T) {
 	testkit.WaitUntil(t, "a rate above 0", func() bool { return s.eval(`parseInt(document.getElementById("rate").innerText) > 0`) == "true" })
 	s.picture("streaming", 28*time.Second)
 
-	must(t, s.db.Exec(`CREATE TABLE SHOP."<script>" (ID NUMBER(9) PRIMARY KEY, NOTE VARCHAR2(4000))`))
+	must.OK(t, s.db.Exec(`CREATE TABLE SHOP."<script>" (ID NUMBER(9) PRIMARY KEY, NOTE VARCHAR2(4000))`))
 	do(t, client, bridge.Command{Action: bridge.LogState, Reason: markup})
 	s.awaitText("#ops", markup)
 	s.awaitText("#tables", "SHOP.<script>")
@@ -222,5 +223,5 @@ func insertNotes(t *testing.T, session *orasim.Session, table string, count int)
 		rows[i] = orasim.Row{"ID": count*10 + i, "NOTE": strings.Repeat(fmt.Sprintf("%09d ", i), 100)}
 	}
 	session.Insert(table, rows...)
-	must(t, session.Err())
+	must.OK(t, session.Err())
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/pulsarmodel"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // wantEveryOrderOnce waits for the end of the recording, and audits the topics.
@@ -33,10 +34,10 @@ func TestClusterOfOneIsFoundWithoutNodes(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 0, "")
 	_, err := Client(c.cfg, "")
-	wantCode(t, err, fault.NodeUnreachable)
+	must.FailWith(t, err, fault.NodeUnreachable)
 
 	first := c.start().await("", func(s api.Status) bool { return s.Checkpoint.Seq > 0 })
-	wantCode(t, c.run(t.Context(), c.cfg, "n1"), fault.DataDirBusy)
+	must.FailWith(t, c.run(t.Context(), c.cfg, "n1"), fault.DataDirBusy)
 	c.settle()
 	c.stop("n1")
 	c.start().wantEveryOrderOnce()
@@ -50,9 +51,9 @@ func TestStartIsRefusedWithACode(t *testing.T) {
 	c := newCluster(t, 1, "")
 	for _, address := range []string{c.cfg.Nodes[0].Raft, c.cfg.Nodes[0].HTTP} {
 		holder, err := net.Listen("tcp", address)
-		must(t, err)
+		must.OK(t, err)
 		err = c.run(t.Context(), c.cfg, "n1")
-		if wantCode(t, err, fault.PortInUse); !strings.Contains(err.Error(), address) {
+		if must.FailWith(t, err, fault.PortInUse); !strings.Contains(err.Error(), address) {
 			t.Errorf("%v does not name %s", err, address)
 		}
 		holder.Close()
@@ -60,10 +61,10 @@ func TestStartIsRefusedWithACode(t *testing.T) {
 	c.start().settle()
 	c.stop("n1")
 
-	wantCode(t, c.run(t.Context(), c.parse(strings.Replace(c.yaml, "pipeline: shop", "pipeline: billing", 1)), "n1"), fault.DataDirForeign)
-	must(t, os.Rename(c.cfg.NodeDir("n1"), c.cfg.NodeDir("n2")))
-	wantCode(t, c.run(t.Context(), c.parse(strings.Replace(c.yaml, "id: n1", "id: n2", 1)), "n2"), fault.DataDirForeign)
-	wantCode(t, c.run(t.Context(), c.parse(c.yaml+tlsYAML), "n1"), fault.BadCertificate)
+	must.FailWith(t, c.run(t.Context(), c.parse(strings.Replace(c.yaml, "pipeline: shop", "pipeline: billing", 1)), "n1"), fault.DataDirForeign)
+	must.OK(t, os.Rename(c.cfg.NodeDir("n1"), c.cfg.NodeDir("n2")))
+	must.FailWith(t, c.run(t.Context(), c.parse(strings.Replace(c.yaml, "id: n1", "id: n2", 1)), "n2"), fault.DataDirForeign)
+	must.FailWith(t, c.run(t.Context(), c.parse(c.yaml+tlsYAML), "n1"), fault.BadCertificate)
 }
 
 func TestRunLimitsTheHeapAndShowsWhyItRetries(t *testing.T) {
@@ -80,7 +81,7 @@ func TestRunLimitsTheHeapAndShowsWhyItRetries(t *testing.T) {
 		t.Errorf("the memory limit is %s", limit)
 	}
 	stop()
-	must(t, <-done)
+	must.OK(t, <-done)
 }
 
 // draining is a pipeline that counts its drains.
@@ -203,12 +204,12 @@ func TestOldSettingsReturnOnlyWhenEveryNodeHasThem(t *testing.T) {
 	c.cfg = changed
 	c.start("n1").settle()
 	_, err := insist(t, func() (bridge.Outcome, error) { return c.client("").Transfer(t.Context(), "n1") })
-	must(t, err)
+	must.OK(t, err)
 	before := c.await("", settings(changed))
 
 	// n2 must refuse to publish, and leadership must come round to n1 again.
 	_, err = insist(t, func() (bridge.Outcome, error) { return c.client("").Transfer(t.Context(), "n2") })
-	must(t, err)
+	must.OK(t, err)
 	c.await("", func(s api.Status) bool { return s.Leader == "n1" && s.Epoch > before.Epoch+1 && settings(changed)(s) })
 
 	c.stop("n1")
@@ -224,12 +225,12 @@ func TestDamagedNodeIsRefusedAndRejoinsOnceWiped(t *testing.T) {
 	c.stop(before.Leader)
 	dir := c.cfg.NodeDir(before.Leader)
 	store, err := os.ReadFile(filepath.Join(dir, "raft.db"))
-	must(t, err)
+	must.OK(t, err)
 	store[len(store)/2] ^= 1
-	must(t, os.WriteFile(filepath.Join(dir, "raft.db"), store, 0o600))
-	wantCode(t, c.run(t.Context(), c.cfg, before.Leader), fault.StoreDamaged)
+	must.OK(t, os.WriteFile(filepath.Join(dir, "raft.db"), store, 0o600))
+	must.FailWith(t, c.run(t.Context(), c.cfg, before.Leader), fault.StoreDamaged)
 
-	must(t, os.Rename(dir, dir+".damaged"))
+	must.OK(t, os.Rename(dir, dir+".damaged"))
 	c.start(before.Leader).settle()
 	c.wantEveryOrderOnce()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/redobridge/redobridge/internal/certs"
 	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 const (
@@ -22,7 +23,7 @@ func (c *testCluster) issueCertificates() *testCluster {
 	for _, n := range c.cfg.Nodes {
 		nodes = append(nodes, certs.Node{ID: n.ID, Hosts: []string{"127.0.0.1"}})
 	}
-	must(c.t, certs.Generate(filepath.Join(c.dir, "certs"), "shop", nodes))
+	must.OK(c.t, certs.Generate(filepath.Join(c.dir, "certs"), "shop", nodes))
 	return c
 }
 
@@ -65,16 +66,16 @@ func TestSecuredClusterRotatesCertificatesWhileItPublishes(t *testing.T) {
 	client := c.client(id)
 	client.Token = "guessed-wrongly"
 	_, err := client.Do(t.Context(), bridge.Command{Action: bridge.Pause})
-	if wantCode(t, err, fault.Unauthorized); strings.Contains(err.Error(), client.Token) {
+	if must.FailWith(t, err, fault.Unauthorized); strings.Contains(err.Error(), client.Token) {
 		t.Errorf("the token is echoed: %v", err)
 	}
 	client.TLS = nil
 	_, err = client.Status(t.Context())
-	wantCode(t, err, fault.NodeUnreachable)
+	must.FailWith(t, err, fault.NodeUnreachable)
 
 	// A new CA shows that Raft reloads too: the restarted node trusts no other.
 	stranger := c.client(id)
-	must(t, os.RemoveAll(filepath.Join(c.dir, "certs")))
+	must.OK(t, os.RemoveAll(filepath.Join(c.dir, "certs")))
 	c.issueCertificates()
 	c.stop(id)
 	c.start(id).settle()

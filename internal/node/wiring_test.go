@@ -7,6 +7,7 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/config"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/pulsarsink"
 )
 
@@ -40,7 +41,7 @@ publish:
 
 func parseEveryKey(t *testing.T) *config.Config {
 	cfg, err := config.Parse("redobridge.yaml", []byte(everyKey), config.NeedsAll)
-	must(t, err)
+	must.OK(t, err)
 	return cfg
 }
 

@@ -14,19 +14,13 @@ import (
 	"testing"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // nowhere is never dialled.
 const nowhere = "pulsar://broker.invalid"
 
 const secret = "hunter2"
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func expectCode(t *testing.T, err error, code fault.Code) {
 	t.Helper()
@@ -37,7 +31,7 @@ func expectCode(t *testing.T, err error, code fault.Code) {
 
 func write(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	must.OK(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -118,9 +112,9 @@ func TestAdminRequests(t *testing.T) {
 	}))
 	defer server.Close()
 	connector, err := New(Config{URL: nowhere, AdminURL: server.URL, TLS: authorityOf(t, server), Token: secret})
-	must(t, err)
+	must.OK(t, err)
 	admin, err := connector.Admin()
-	must(t, err)
+	must.OK(t, err)
 	defer admin.Close()
 
 	var echo string

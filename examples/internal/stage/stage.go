@@ -10,12 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/redobridge/redobridge/bridge"
-	"github.com/redobridge/redobridge/internal/api"
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/scratch"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // Stage is a folder, the redobridge program and an empty database, which all go when the test ends.
@@ -29,13 +28,14 @@ type Stage struct {
 // New builds the program and creates the database.
 func New(t *testing.T) *Stage {
 	space, err := scratch.New("", "redobridge-example-")
-	Must(t, err)
-	t.Cleanup(func() { Must(t, space.Close()) })
-	s := &Stage{Space: space, Binary: space.Path("redobridge"), t: t}
-	s.Run("go", "build", "-buildvcs=false", "-o", s.Binary, "github.com/redobridge/redobridge/cmd/redobridge")
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, space.Close()) })
+	s := &Stage{Space: space, t: t}
+	s.Binary, err = localcluster.Build(t.Context(), space.Dir)
+	must.OK(t, err)
 	s.Source, err = orasim.Create(s.Path("oracle.sim"), orasim.Options{Seed: 6})
-	Must(t, err)
-	t.Cleanup(func() { Must(t, s.Source.Close()) })
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, s.Source.Close()) })
 	return s
 }
 
@@ -50,13 +50,13 @@ func (s *Stage) Run(program string, args ...string) {
 // Publish starts the pipeline "shop" on the database, and waits until it streams.
 func (s *Stage) Publish(ns testkit.Namespace, nodes int, settings localcluster.Settings) *localcluster.Cluster {
 	cluster, err := localcluster.New(localcluster.Options{Binary: s.Binary, Nodes: nodes, Pulsar: ns.Endpoint, Namespace: ns.Name, Pipeline: "shop"})
-	Must(s.t, err)
-	s.t.Cleanup(func() { Must(s.t, cluster.Close()) })
+	must.OK(s.t, err)
+	s.t.Cleanup(func() { must.OK(s.t, cluster.Close()) })
 	cluster.Settings = localcluster.Settings{"source.simulator.path": s.Source.DSN()}
 	maps.Copy(cluster.Settings, settings)
-	Must(s.t, cluster.Start())
+	must.OK(s.t, cluster.Start())
 	_, err = cluster.AwaitSteady(s.t.Context())
-	Must(s.t, err)
+	must.OK(s.t, err)
 	return cluster
 }
 
@@ -67,7 +67,7 @@ func (s *Stage) Trade(shop *orasim.Shop) (stop func()) {
 	trade.Go(func() error { return shop.Run(ctx) })
 	stop = sync.OnceFunc(func() {
 		cancel()
-		Must(s.t, trade.Wait())
+		must.OK(s.t, trade.Wait())
 	})
 	s.t.Cleanup(stop)
 	return stop
@@ -76,18 +76,8 @@ func (s *Stage) Trade(shop *orasim.Shop) (stop func()) {
 // CatchUp waits until all that has committed is published, and returns the last seq.
 func (s *Stage) CatchUp(cluster *localcluster.Cluster) uint64 {
 	scn, err := s.Source.SCN()
-	Must(s.t, err)
-	status, err := cluster.AwaitHealthy(s.t.Context(), "the pipeline to catch up", func(s api.Status) bool {
-		return s.State == bridge.Streaming && len(s.Checkpoint.Settled) > 0 && uint64(s.Checkpoint.Settled[0].SCN) >= scn
-	})
-	Must(s.t, err)
+	must.OK(s.t, err)
+	status, err := cluster.CatchUp(s.t.Context(), scn)
+	must.OK(s.t, err)
 	return uint64(status.Checkpoint.Seq)
-}
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
