@@ -113,7 +113,7 @@ func (c *Cluster) Await(ctx context.Context, what string, met func(api.Status) b
 			return status, nil
 		}
 		for _, node := range c.Nodes {
-			if err := node.crash(); err != nil {
+			if err := node.Crash(); err != nil {
 				return status, err
 			}
 		}

@@ -21,6 +21,8 @@ type Node struct {
 	ID, Raft, HTTP string
 	// Settings override the cluster's for this node.
 	Settings Settings
+	// Routes replace, by id, the Raft addresses at which this node reaches others.
+	Routes map[string]string
 	// Wrapper is a command line that goes before the node's own, and must exec it.
 	Wrapper []string
 
@@ -42,7 +44,7 @@ func (n *Node) Start() error {
 	args := slices.Concat(n.Wrapper, []string{n.cluster.Binary, "run", "--config", config, "--node", n.ID})
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	process, err := n.cluster.space.Start(exec.Command(args[0], args[1:]...), n.ID+".log")
+	process, err := n.cluster.space.Start(exec.Command(args[0], args[1:]...), n.logName())
 	if err != nil {
 		return fault.LocalClusterFailed.Errorf("starting %s: %w", n.ID, err)
 	}
@@ -52,14 +54,19 @@ func (n *Node) Start() error {
 
 // ConfigFile writes the node's configuration, and returns its path.
 func (n *Node) ConfigFile() (string, error) {
-	if len(n.Settings) == 0 {
+	if len(n.Settings) == 0 && len(n.Routes) == 0 {
 		return n.cluster.ConfigFile()
 	}
-	return n.cluster.writeConfig(n.ID+".yaml", n.Settings)
+	return n.cluster.writeConfig(n.ID+".yaml", n.Settings, n.Routes)
 }
 
 // DataDir is the folder of the node's state.
 func (n *Node) DataDir() string { return n.cluster.Path("data", n.ID) }
+
+// LogFile is where all the node's processes write their log.
+func (n *Node) LogFile() string { return n.cluster.Path(n.logName()) }
+
+func (n *Node) logName() string { return n.ID + ".log" }
 
 // Client calls this node alone.
 func (n *Node) Client() *api.Client { return &api.Client{Addresses: []string{n.HTTP}} }
@@ -104,8 +111,8 @@ func (n *Node) follows(ctx context.Context, leader string) bool {
 	return err == nil && status.Leader == leader
 }
 
-// crash returns an error if the process has ended without being told to.
-func (n *Node) crash() error {
+// Crash returns an error if the process has ended without being told to.
+func (n *Node) Crash() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.process == nil || n.doomed || n.running() {

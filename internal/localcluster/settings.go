@@ -1,6 +1,7 @@
 package localcluster
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"strings"
@@ -12,12 +13,12 @@ import (
 type Settings map[string]any
 
 // ConfigFile writes the file that serves the whole cluster, and returns its path.
-func (c *Cluster) ConfigFile() (string, error) { return c.writeConfig("redobridge.yaml", nil) }
+func (c *Cluster) ConfigFile() (string, error) { return c.writeConfig("redobridge.yaml", nil, nil) }
 
-func (c *Cluster) writeConfig(name string, overrides Settings) (string, error) {
+func (c *Cluster) writeConfig(name string, overrides Settings, routes map[string]string) (string, error) {
 	var nodes []map[string]string
 	for _, node := range c.Nodes {
-		nodes = append(nodes, map[string]string{"id": node.ID, "raft": node.Raft, "http": node.HTTP})
+		nodes = append(nodes, map[string]string{"id": node.ID, "raft": cmp.Or(routes[node.ID], node.Raft), "http": node.HTTP})
 	}
 	all := Settings{
 		"pipeline":         c.Pipeline,

@@ -2,12 +2,10 @@
 package tcpproxy
 
 import (
-	"bufio"
 	"context"
-	"io"
 	"net"
 	"sync"
-	"testing"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,13 +19,13 @@ const (
 	BothWays = ToServer | ToClient
 )
 
-// Proxy forwards the connections to its own loopback port. It is safe for concurrent use.
+// Proxy forwards the connections to its own loopback ports, one for each server. It is safe for concurrent use.
 type Proxy struct {
-	listener net.Listener
-	target   string
+	doors []door
 	// framed is set on a proxy that reads Pulsar's frames.
 	framed  bool
 	workers sync.WaitGroup
+	harm    atomic.Int64
 
 	mu      sync.Mutex
 	faults  faults
@@ -35,7 +33,14 @@ type Proxy struct {
 	// generation is the context of the connections that the next Cut will close.
 	generation context.Context
 	cut        context.CancelFunc
+	open       map[*connection]struct{}
 	closed     bool
+}
+
+// door is the port that leads to one server.
+type door struct {
+	net.Listener
+	target string
 }
 
 type faults struct {
@@ -45,36 +50,55 @@ type faults struct {
 	intercept func(Frame) Verdict
 }
 
-// New forwards bytes to target, a host:port, until the test ends.
-func New(t testing.TB, target string) *Proxy {
-	t.Helper()
-	return listen(t, target, false)
-}
+// Listen forwards bytes to target, a host:port, until Close.
+func Listen(target string) (*Proxy, error) { return listen(false, target) }
 
-func listen(t testing.TB, target string, framed bool) *Proxy {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := &Proxy{listener: listener, target: target, framed: framed, changed: make(chan struct{})}
+func listen(framed bool, targets ...string) (*Proxy, error) {
+	p := &Proxy{framed: framed, changed: make(chan struct{}), open: map[*connection]struct{}{}}
 	p.generation, p.cut = context.WithCancel(context.Background())
-	p.workers.Go(p.accept)
-	t.Cleanup(p.close)
-	return p
+	for _, target := range targets {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			p.Close()
+			return nil, err
+		}
+		p.doors = append(p.doors, door{listener, target})
+	}
+	for _, d := range p.doors {
+		p.workers.Go(func() { p.accept(d) })
+	}
+	return p, nil
 }
 
 // Addr is the host:port to give to the client.
-func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+func (p *Proxy) Addr() string { return p.doors[0].Addr().String() }
+
+// Harm counts the connections and the pieces of traffic that faults have met. If it stands still, a fault has missed.
+func (p *Proxy) Harm() int64 { return p.harm.Load() }
 
 // Cut closes every open connection, and discards the bytes that are held. New connections are served.
 func (p *Proxy) Cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.harm.Add(int64(len(p.open)))
+	clear(p.open)
 	p.cut()
 	if !p.closed {
 		p.generation, p.cut = context.WithCancel(context.Background())
 	}
+}
+
+// HalfOpen ends every open connection, but the news does not travel in the given direction: that end keeps its socket,
+// and writes into the void until it gives up or until Cut. New connections are served.
+func (p *Proxy) HalfOpen(untold Direction) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.harm.Add(int64(len(p.open)))
+	for c := range p.open {
+		c.untold = untold
+		c.sever()
+	}
+	clear(p.open)
 }
 
 // Refuse cuts, and closes each new connection at once until Heal.
@@ -107,8 +131,11 @@ func (p *Proxy) current() (faults, <-chan struct{}) {
 	return p.faults, p.changed
 }
 
-func (p *Proxy) close() {
-	p.listener.Close()
+// Close ends the proxy and its connections.
+func (p *Proxy) Close() {
+	for _, d := range p.doors {
+		d.Close()
+	}
 	p.mu.Lock()
 	p.closed = true
 	p.cut()
@@ -116,9 +143,9 @@ func (p *Proxy) close() {
 	p.workers.Wait()
 }
 
-func (p *Proxy) accept() {
+func (p *Proxy) accept(d door) {
 	for {
-		client, err := p.listener.Accept()
+		client, err := d.Accept()
 		if err != nil {
 			return
 		}
@@ -126,126 +153,10 @@ func (p *Proxy) accept() {
 		ctx, refusing := p.generation, p.faults.refusing
 		p.mu.Unlock()
 		if refusing {
+			p.harm.Add(1)
 			client.Close()
 			continue
 		}
-		p.workers.Go(func() { p.serve(ctx, client) })
+		p.workers.Go(func() { p.serve(ctx, client, d.target) })
 	}
-}
-
-func (p *Proxy) serve(ctx context.Context, client net.Conn) {
-	defer client.Close()
-	server, err := (&net.Dialer{Timeout: time.Minute}).DialContext(ctx, "tcp", p.target)
-	if err != nil {
-		return
-	}
-	defer server.Close()
-	ctx, sever := context.WithCancel(ctx)
-	defer sever()
-	c := &connection{proxy: p, sever: sever, topics: map[uint64]string{}}
-	p.workers.Go(func() { c.relay(ctx, ToServer, client, server) })
-	p.workers.Go(func() { c.relay(ctx, ToClient, server, client) })
-	<-ctx.Done()
-}
-
-// connection is one client's pair of sockets.
-type connection struct {
-	proxy *Proxy
-	sever context.CancelFunc
-
-	mu     sync.Mutex
-	topics map[uint64]string // by producer id
-}
-
-// piece is a frame, or whatever one read returned. One without data is the end of the stream.
-type piece struct {
-	data    []byte
-	arrived time.Time
-}
-
-// inFlight bounds the pieces that wait in one direction of a connection.
-const inFlight = 64
-
-func (c *connection) relay(ctx context.Context, d Direction, from io.Reader, to io.Writer) {
-	defer c.sever()
-	pieces := make(chan piece, inFlight)
-	c.proxy.workers.Go(func() { c.read(ctx, from, pieces) })
-	// A write for each small frame would make the proxy the slowest part of a large transaction.
-	out := bufio.NewWriterSize(to, 64<<10)
-	defer out.Flush()
-	for {
-		if len(pieces) == 0 && out.Flush() != nil {
-			return
-		}
-		var next piece
-		select {
-		case <-ctx.Done():
-			return
-		case next = <-pieces:
-		}
-		faults, open := c.proxy.admit(ctx, d, next.arrived, out)
-		if !open || next.data == nil {
-			return
-		}
-		verdict := Pass
-		if c.proxy.framed {
-			next.data, verdict = c.inspect(d, next.data, faults.intercept)
-		}
-		switch verdict {
-		case Sever:
-			return
-		case Pass:
-			if _, err := out.Write(next.data); err != nil {
-				return
-			}
-		}
-	}
-}
-
-func (c *connection) read(ctx context.Context, from io.Reader, pieces chan<- piece) {
-	next := chunks(from)
-	if c.proxy.framed {
-		next = frames(from)
-	}
-	for {
-		data := next()
-		select {
-		case <-ctx.Done():
-			return
-		case pieces <- piece{data, time.Now()}:
-		}
-		if data == nil {
-			return
-		}
-	}
-}
-
-func chunks(from io.Reader) func() []byte {
-	buffer := make([]byte, 32<<10)
-	return func() []byte {
-		n, _ := io.ReadAtLeast(from, buffer, 1) // any error is the end of the stream
-		return append([]byte(nil), buffer[:n]...)
-	}
-}
-
-// admit waits until a piece may go on. It returns false if the connection ends first.
-func (p *Proxy) admit(ctx context.Context, d Direction, arrived time.Time, earlier *bufio.Writer) (faults, bool) {
-	for ctx.Err() == nil {
-		now, changed := p.current()
-		var due <-chan time.Time
-		if now.stalled&d == 0 {
-			wait := time.Until(arrived.Add(now.delay))
-			if wait <= 0 {
-				return now, ctx.Err() == nil
-			}
-			due = time.After(wait)
-		}
-		_ = earlier.Flush() // an error stays, and ends the next write
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-due:
-		}
-	}
-	return faults{}, false
 }

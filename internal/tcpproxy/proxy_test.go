@@ -117,3 +117,35 @@ func TestDelayKeepsOrder(t *testing.T) {
 		t.Errorf("arrived after %v", took)
 	}
 }
+
+func TestHalfOpenTellsOneEndOnly(t *testing.T) {
+	l := newLine(t)
+	client, server := l.connect()
+	l.send(client, "hello")
+	l.want(server, "hello")
+	l.HalfOpen(tcpproxy.ToClient)
+	l.wantClosed(server)
+	l.send(client, "anyone there?")
+	if got, err := read(client, 1, 50*time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatalf("the client read %q: %v", got, err)
+	}
+	l.Cut()
+	l.wantClosed(client)
+}
+
+func TestAFaultThatMeetsNothingDoesNoHarm(t *testing.T) {
+	l := newLine(t)
+	l.Cut()
+	l.Delay(time.Hour)
+	l.Heal()
+	client, server := l.connect()
+	l.send(client, "hello")
+	l.want(server, "hello")
+	if harm := l.Harm(); harm != 0 {
+		t.Fatalf("the harm is %d before any was done", harm)
+	}
+	l.Cut()
+	if harm := l.Harm(); harm != 1 {
+		t.Fatalf("the harm is %d after one connection was cut", harm)
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -56,15 +55,32 @@ const (
 	Sever         // lose the frame and close its connection
 )
 
-// NewPulsar forwards Pulsar's plain binary protocol to the one broker at a pulsar:// URL, until the test ends.
-// It writes its own address into the replies to lookups, so that no client goes around it.
-func NewPulsar(t testing.TB, serviceURL string) *Proxy {
-	t.Helper()
-	return listen(t, strings.TrimPrefix(serviceURL, "pulsar://"), true)
+const scheme = "pulsar://"
+
+// ListenPulsar forwards Pulsar's plain binary protocol to the brokers at pulsar:// URLs, until Close.
+// It writes its own addresses into the replies to lookups, so that no client goes around it.
+func ListenPulsar(brokerURLs ...string) (*Proxy, error) {
+	var targets []string
+	for _, url := range brokerURLs {
+		targets = append(targets, strings.TrimPrefix(url, scheme))
+	}
+	return listen(true, targets...)
 }
 
-// URL is the service URL to give to a Pulsar client.
-func (p *Proxy) URL() string { return "pulsar://" + p.Addr() }
+// URL is the service URL to give to a Pulsar client. It leads to every broker.
+func (p *Proxy) URL() string {
+	var addresses []string
+	for _, d := range p.doors {
+		addresses = append(addresses, d.Addr().String())
+	}
+	return scheme + strings.Join(addresses, ",")
+}
+
+// urlFor returns the proxy's URL for a broker's. A broker that advertises an unknown address is taken for the first.
+func (p *Proxy) urlFor(broker string) string {
+	i := slices.IndexFunc(p.doors, func(d door) bool { return scheme+d.target == broker })
+	return scheme + p.doors[max(i, 0)].Addr().String()
+}
 
 // Intercept has judge decide on each frame until Heal. Connections call it concurrently.
 // It may block its own, and with it the frames that came just before.
@@ -148,7 +164,7 @@ func (c *connection) inspect(d Direction, data []byte, judge func(Frame) Verdict
 		frame.Commit = frame.Command == EndTxn && body.number(endTxnAction) == 0
 	case LookupResponse:
 		if body.field(lookupBrokerURL) != nil {
-			data = lookupReply(body, c.proxy.URL())
+			data = lookupReply(body, c.proxy.urlFor(string(body.bytes(lookupBrokerURL))))
 		}
 	}
 	c.mu.Unlock()
