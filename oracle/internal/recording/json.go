@@ -2,10 +2,12 @@ package recording
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -62,7 +64,7 @@ func (o *jsonObject) expected(what string) error {
 // peek gives the next byte that is not space, or 0 at the end.
 func (o *jsonObject) peek() byte {
 	for ; o.at < len(o.line); o.at++ {
-		if c := o.line[o.at]; c != ' ' && c != '\t' && c != '\r' {
+		if c := o.line[o.at]; c > ' ' || c != ' ' && c != '\t' && c != '\r' {
 			return c
 		}
 	}
@@ -148,25 +150,20 @@ func (o *jsonObject) string() ([]byte, error) {
 		return nil, o.expected("a string in double quotes")
 	}
 	start, line := o.at, o.line
-	i := start
-	for i < len(line) && line[i] != '"' && line[i] != '\\' {
-		i++
-	}
+	i := endOfRun(line, start)
 	if i < len(line) && line[i] == '"' {
 		o.at = i + 1
 		return line[start:i], nil
 	}
-	first := len(o.scratch)
-	out := append(o.scratch, line[start:i]...)
-	for ; i < len(line); i++ {
-		switch c := line[i]; {
-		case c == '"':
+	first, out := len(o.scratch), o.scratch
+	for ; i < len(line); i = endOfRun(line, i) {
+		out = append(out, line[start:i]...)
+		switch {
+		case line[i] == '"':
 			o.at, o.scratch = i+1, out
 			return out[first:len(out):len(out)], nil
-		case c != '\\':
-			out = append(out, c)
 		case i+1 < len(line) && line[i+1] == '"':
-			out, i = append(out, '"'), i+1
+			start, i = i+1, i+2 // the quote begins the next run
 		default:
 			var size int
 			if out, size = appendEscape(out, line[i:]); size == 0 {
@@ -175,10 +172,29 @@ func (o *jsonObject) string() ([]byte, error) {
 				}
 				return nil, o.expected("a known escape")
 			}
-			i += size - 1
+			i += size
+			start = i
 		}
 	}
 	return nil, io.ErrUnexpectedEOF
+}
+
+// endOfRun finds the first quote or backslash from i on, or else the line's end. Strings are most of a line,
+// so it looks at eight bytes at a time.
+func endOfRun(line []byte, i int) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(line); i += 8 {
+		word := binary.LittleEndian.Uint64(line[i:])
+		// These have a zero byte where the line has the mark, and taking one from a zero sets its high bit.
+		quotes, backslashes := word^ones*'"', word^ones*'\\'
+		if found := ((quotes-ones)&^quotes | (backslashes-ones)&^backslashes) & highBits; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(line) && line[i] != '"' && line[i] != '\\' {
+		i++
+	}
+	return i
 }
 
 // appendEscape appends what the escape at the start of text stands for, and gives its length, or 0.

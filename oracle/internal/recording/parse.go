@@ -19,15 +19,20 @@ type lineParser struct {
 	// zone is that of a TIMESTAMP that names none.
 	zone *time.Location
 
-	row             decode.Row
-	database, table []byte
-
-	has             struct{ scn, code, xid, sql, container bool }
-	session, serial uint64
+	parsedLine
+	respelt [24]byte
 	// Names and times repeat from row to row, so they are converted once.
 	names    map[string]string
 	timeText []byte
 	time     time.Time
+}
+
+// parsedLine is what one line gives.
+type parsedLine struct {
+	row             decode.Row
+	database, table []byte
+	has             struct{ scn, code, xid, sql, container bool }
+	session, serial uint64
 }
 
 func (p *lineParser) setZone(zone *time.Location) {
@@ -35,10 +40,8 @@ func (p *lineParser) setZone(zone *time.Location) {
 }
 
 func (p *lineParser) parse(line []byte, number int) error {
-	*p = lineParser{
-		object: p.object, zone: p.zone, names: p.names, timeText: p.timeText, time: p.time,
-		row: decode.Row{Thread: 1, Line: number},
-	}
+	p.parsedLine = parsedLine{}
+	p.row.Thread, p.row.Line = 1, number
 	if err := p.object.each(line, p.member); err != nil {
 		return err
 	}
@@ -81,10 +84,22 @@ func columnName(buffer *[24]byte, name []byte) []byte {
 	return upper
 }
 
-func (p *lineParser) member(name []byte, v jsonValue) (err error) {
-	var buffer [24]byte
-	column, r := columnName(&buffer, name), &p.row
-	switch string(column) {
+// member takes a value of the line. Most exports spell names as the view does, so that is tried first.
+func (p *lineParser) member(name []byte, v jsonValue) error {
+	known, err := p.column(name, v)
+	if !known {
+		name = columnName(&p.respelt, name)
+		_, err = p.column(name, v)
+	}
+	if err != nil {
+		return fmt.Errorf("its %s %w", name, err)
+	}
+	return nil
+}
+
+func (p *lineParser) column(name []byte, v jsonValue) (known bool, err error) {
+	r := &p.row
+	switch string(name) {
 	case "SCN":
 		p.has.scn, err = !v.blank(), whole(v, &r.SCN, math.MaxUint64)
 	case "OPERATION_CODE":
@@ -98,7 +113,7 @@ func (p *lineParser) member(name []byte, v jsonValue) (err error) {
 	case "TABLE_NAME":
 		r.Table, err = p.name(v)
 	case "ROW_ID":
-		r.RowID, err = string(bytes.TrimSpace(v.text)), v.scalar()
+		r.RowID, err = string(v.trimmed()), v.scalar()
 	case "TIMESTAMP":
 		r.Time, err = p.timestamp(v)
 	case "RS_ID":
@@ -133,11 +148,10 @@ func (p *lineParser) member(name []byte, v jsonValue) (err error) {
 		p.database = v.object()
 	case "TABLE":
 		p.table = v.object()
+	default:
+		return false, nil
 	}
-	if err != nil {
-		return fmt.Errorf("its %s %w", string(column), err)
-	}
-	return nil
+	return true, err
 }
 
 func (p *lineParser) name(v jsonValue) (string, error) {

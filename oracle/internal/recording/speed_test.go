@@ -2,6 +2,7 @@ package recording_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -19,9 +20,25 @@ func (discard) Advance(bridge.Progress) error               { return nil }
 
 // BenchmarkReading reads and decodes a recording's rows, and feeds them to nothing.
 func BenchmarkReading(b *testing.B) {
-	lines := strings.SplitAfterN(readFile(b, "testdata/v1.jsonl"), "\n", 3)
 	const copies = 5000
-	text := lines[0] + lines[1] + strings.Repeat(lines[2], copies)
+	lines := strings.SplitAfterN(readFile(b, "testdata/v1.jsonl"), "\n", 3)
+	b.Run("mixed", func(b *testing.B) { benchmarkReading(b, lines[0]+lines[1], strings.Repeat(lines[2], copies)) })
+
+	var tables, inserts strings.Builder
+	for n := range 3 {
+		fmt.Fprintf(&tables, `{"table":{"owner":"SHOP","name":"T%d","key":["ID"],"columns":[{"name":"ID","type":"NUMBER(12)"},`+
+			`{"name":"BUYER","type":"VARCHAR2(40)"},{"name":"TOTAL","type":"NUMBER(12,2)"},{"name":"PLACED","type":"DATE"}]}}`+"\n", n)
+	}
+	for id := range 8 * copies {
+		fmt.Fprintf(&inserts, `{"SCN":%d,"OPERATION_CODE":1,"XID":"02000A0037030000","TIMESTAMP":"2026-12-25 06:00:00","SEG_OWNER":"SHOP",`+
+			`"TABLE_NAME":"T%d","ROW_ID":"AAAR9TAAH%09[1]d","SQL_REDO":"insert into \"SHOP\".\"T%[2]d\"(\"ID\",\"BUYER\",\"TOTAL\",\"PLACED\") `+
+			`values ('%[1]d','Customer %[1]d','%[1]d.25',TO_DATE('2026-12-25 06:00:00', 'YYYY-MM-DD HH24:MI:SS'))"}`+"\n", 100_000+id, id%3)
+	}
+	b.Run("inserts", func(b *testing.B) { benchmarkReading(b, tables.String(), inserts.String()) })
+}
+
+func benchmarkReading(b *testing.B, header, rows string) {
+	text := header + rows
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
@@ -29,5 +46,5 @@ func BenchmarkReading(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	b.ReportMetric(float64(b.N*copies*strings.Count(lines[2], "\n"))/b.Elapsed().Seconds(), "rows/s")
+	b.ReportMetric(float64(b.N*strings.Count(rows, "\n"))/b.Elapsed().Seconds(), "rows/s")
 }

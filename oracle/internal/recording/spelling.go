@@ -19,8 +19,20 @@ import (
 
 // This file reads a value in each of the ways that exports spell it. An error completes the words "its COLUMN".
 
+// trimmed is the text without the space that some tools pad it with.
+func (v jsonValue) trimmed() []byte {
+	if n := len(v.text); n > 0 && isGraphic(v.text[0]) && isGraphic(v.text[n-1]) {
+		return v.text
+	}
+	return bytes.TrimSpace(v.text)
+}
+
+func isGraphic(c byte) bool { return c-'!' <= '~'-'!' }
+
 // blank reports whether the value is NULL as some tool writes it.
-func (v jsonValue) blank() bool { return len(bytes.TrimSpace(v.text)) == 0 }
+func (v jsonValue) blank() bool {
+	return len(v.text) == 0 || !isGraphic(v.text[0]) && len(bytes.TrimSpace(v.text)) == 0
+}
 
 func (v jsonValue) scalar() error {
 	if v.kind == jsonNested {
@@ -38,7 +50,7 @@ func (v jsonValue) object() []byte {
 
 // whole reads a whole number, which may be quoted or end in ".0". A blank leaves the default.
 func whole[T ~int | ~int64 | ~uint16 | ~uint32 | ~uint64](v jsonValue, into *T, most uint64) error {
-	text := bytes.TrimSpace(v.text)
+	text := v.trimmed()
 	if len(text) == 0 {
 		return nil
 	}
@@ -73,7 +85,7 @@ func (v jsonValue) flag() (bool, error) {
 }
 
 func (v jsonValue) xid(into *bridge.XID) error {
-	digits := bytes.TrimPrefix(bytes.TrimSpace(v.text), []byte("0x"))
+	digits := bytes.TrimPrefix(v.trimmed(), []byte("0x"))
 	if len(digits) == 2*len(into) {
 		if _, err := hex.Decode(into[:], digits); err == nil {
 			return nil

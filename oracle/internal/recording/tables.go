@@ -19,12 +19,14 @@ type tables struct {
 	byKey    map[tableKey]*bridge.Table
 	byObject map[objectKey]tableKey
 	byName   map[string]tableKey // for statements with no owner; zero if several owners have the name
-	// latest is the layout that the last row found, under the row's own names.
-	latest    *bridge.Table
-	latestKey tableKey
+	// found holds the layouts that rows have found since the last change, under the rows' own names.
+	found map[tableKey]*bridge.Table
 	// pending is a DDL row that waits for the next line, which may give its layout.
 	pending *pendingDDL
 }
+
+// maxFound bounds found, since a line that names no database fits rows of any number of them.
+const maxFound = 1 << 16
 
 type objectKey struct {
 	database string
@@ -44,7 +46,7 @@ func newTables() *tables {
 
 // set puts a layout in force, or with nil takes the table away.
 func (ts *tables) set(key tableKey, t *bridge.Table) {
-	ts.latest = nil
+	ts.found = nil
 	if t == nil || t.Gone {
 		delete(ts.byKey, key)
 		return
@@ -79,11 +81,14 @@ func (ts *tables) resolve(key tableKey) tableKey {
 
 func (ts *tables) Table(r *decode.Row) (*bridge.Table, error) {
 	key := tableKey{r.Database, r.Owner, r.Table}
-	if ts.latest != nil && key == ts.latestKey {
-		return ts.latest, nil
+	if t := ts.found[key]; t != nil {
+		return t, nil
 	}
 	if t := ts.byKey[ts.resolve(key)]; t != nil {
-		ts.latest, ts.latestKey = t, key
+		if ts.found == nil || len(ts.found) == maxFound {
+			ts.found = map[tableKey]*bridge.Table{}
+		}
+		ts.found[key] = t
 		return t, nil
 	}
 	t := ts.byKey[cmp.Or(ts.byObject[objectKey{r.Database, r.Object}], ts.byObject[objectKey{"", r.Object}])]

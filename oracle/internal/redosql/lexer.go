@@ -84,6 +84,8 @@ func (l *lexer) next() {
 		}
 	}
 	switch c := src[i]; {
+	case c == ',' || c == '=' || c == '(' || c == ')': // half of all tokens
+		l.kind, l.end = symbolToken, i+1
 	case c == '\'':
 		l.scanString()
 	case c == '"':

@@ -58,7 +58,36 @@ func (d *dateText) finish() error {
 	return d.Place(d.zone, d.abbreviation)
 }
 
+// readUsual takes YYYY-MM-DD HH24:MI:SS, which the miner's session asks for, at a stroke if it is next.
+func (d *dateText) readUsual() bool {
+	const length = len("2006-01-02 15:04:05")
+	t := d.rest
+	if len(t) < length || t[4] != '-' || t[7] != '-' || t[10] != ' ' || t[13] != ':' || t[16] != ':' {
+		return false
+	}
+	var pairs [7]int
+	for n, i := range [...]int{0, 2, 5, 8, 11, 14, 17} {
+		if !isDigit(t[i]) || !isDigit(t[i+1]) {
+			return false
+		}
+		pairs[n] = int(t[i]-'0')*10 + int(t[i+1]-'0')
+	}
+	d.year, d.month, d.day, d.hour, d.minute, d.second = pairs[0]*100+pairs[1], pairs[2], pairs[3], pairs[4], pairs[5], pairs[6]
+	d.rest = t[length:]
+	return true
+}
+
+func (d *dateText) readFraction() {
+	if d.skip('.') || d.skip(',') {
+		d.nanos = d.fraction()
+	}
+}
+
 func (d *dateText) readFree() error {
+	if d.readUsual() {
+		d.readFraction()
+		return d.readSuffixes()
+	}
 	d.bc = d.sign()
 	first, width := d.number(4)
 	if width == 0 || !d.dateMark() {
@@ -88,9 +117,7 @@ func (d *dateText) readFree() error {
 		if !d.timeMark() || !d.field(&d.minute, 2) || !d.timeMark() || !d.field(&d.second, 2) {
 			return errDateForm
 		}
-		if d.skip('.') || d.skip(',') {
-			d.nanos = d.fraction()
-		}
+		d.readFraction()
 	}
 	return d.readSuffixes()
 }
@@ -102,7 +129,7 @@ func (d *dateText) timeMark() bool { return d.skip(':') || d.skip('.') }
 func (d *dateText) readSuffixes() error {
 	for d.skipSpaces(); !d.done(); d.skipSpaces() {
 		switch {
-		case d.meridiem(), d.era():
+		case isLetter(d.rest[0]) && (d.meridiem() || d.era()):
 		case !d.zoned:
 			if err := d.readZone(); err != nil {
 				return err

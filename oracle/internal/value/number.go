@@ -97,8 +97,28 @@ func appendZeros(dst []byte, n int) []byte {
 	return dst
 }
 
+// isPlain reports whether the text is a number of 1 or more that is already written as events write it, as most are.
+func isPlain(text []byte, maxLength int, fractions bool) bool {
+	if len(text) == 0 || len(text) > maxLength || text[0]-'1' > 8 {
+		return false
+	}
+	for _, c := range text {
+		switch {
+		case isDigit(c):
+		case c == '.' && fractions && text[len(text)-1]-'1' <= 8:
+			fractions = false
+		default:
+			return false
+		}
+	}
+	return true
+}
+
 // AppendInteger appends the text of a NUMBER(p), p ≤ 18, as a JSON number.
 func AppendInteger(dst, text []byte) ([]byte, error) {
+	if isPlain(text, 18, false) {
+		return append(dst, text...), nil
+	}
 	var d decimal
 	if err := d.parse(text); err != nil {
 		return dst, err
@@ -111,6 +131,9 @@ func AppendInteger(dst, text []byte) ([]byte, error) {
 
 // AppendDecimal appends the text of any other NUMBER as an exact decimal string.
 func AppendDecimal(dst, text []byte) ([]byte, error) {
+	if isPlain(text, maxPoint, true) {
+		return append(append(append(dst, '"'), text...), '"'), nil
+	}
 	var d decimal
 	if err := d.parse(text); err != nil {
 		return dst, err

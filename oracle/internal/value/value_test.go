@@ -273,3 +273,24 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+// A plus sign changes no value, but keeps a text from the short ways that the usual spellings take.
+func TestUsualSpellingsReadAsTheOthersDo(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	alike := func(usual string, convert func(text []byte) ([]byte, error)) {
+		text := []byte(usual)
+		for range random.IntN(3) {
+			text[1+random.IntN(len(text)-1)] = "0019.:-/"[random.IntN(8)]
+		}
+		got, err := convert(text)
+		if want, wantErr := convert(append([]byte("+"), text...)); string(got) != string(want) || !errors.Is(err, wantErr) {
+			t.Fatalf("%s: got %s, %v; want %s, %v", text, got, err, want, wantErr)
+		}
+	}
+	for range 5000 {
+		digits := strconv.FormatUint(10+random.Uint64()>>(1+random.IntN(63)), 10)
+		alike(digits, func(b []byte) ([]byte, error) { return AppendInteger(nil, b) })
+		alike(digits, func(b []byte) ([]byte, error) { return AppendDecimal(nil, b) })
+		alike("2026-03-29 01:30:00.5", moments(func(m Moment) ([]byte, error) { return m.AppendLocal(nil) }))
+	}
+}
