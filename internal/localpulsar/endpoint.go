@@ -21,6 +21,13 @@ type Endpoint struct {
 // Admin sends one request to a path below /admin/. A body that is not nil is sent as JSON,
 // and a reply that is not nil is filled from JSON.
 func (e Endpoint) Admin(ctx context.Context, method, path string, body, reply any) error {
+	return e.request(ctx, method, "admin/"+path, body, reply)
+}
+
+// text takes a short reply that is not JSON.
+type text []byte
+
+func (e Endpoint) request(ctx context.Context, method, path string, body, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	var content []byte
@@ -30,7 +37,7 @@ func (e Endpoint) Admin(ctx context.Context, method, path string, body, reply an
 			return err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(e.AdminURL, "/")+"/admin/"+path, bytes.NewReader(content))
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(e.AdminURL, "/")+"/"+path, bytes.NewReader(content))
 	if err != nil {
 		return err
 	}
@@ -50,6 +57,10 @@ func (e Endpoint) Admin(ctx context.Context, method, path string, body, reply an
 	}
 	if reply == nil || response.StatusCode == http.StatusNoContent {
 		return nil
+	}
+	if plain, ok := reply.(*text); ok {
+		*plain, err = io.ReadAll(io.LimitReader(response.Body, 1<<10))
+		return err
 	}
 	return json.NewDecoder(response.Body).Decode(reply)
 }
