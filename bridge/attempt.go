@@ -116,7 +116,7 @@ func (a *attempt) settle(r *run, found inheritance) (stay bool, err error) {
 		stay = true
 	case b.Paused:
 		stay, err = true, a.setCondition(r.ctx, Condition{State: Paused})
-	case state == Failed || state == Paused || state == "":
+	case state == Failed || state == Paused:
 		err = a.setCondition(r.ctx, Condition{State: Starting})
 	}
 	if err == nil {

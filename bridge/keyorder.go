@@ -14,7 +14,7 @@ import (
 // The newcomer's events then wait until that delete is out, which keeps the key's chain unbroken.
 type keyOrder struct {
 	uses  []keyUse
-	waits map[eventID]wait
+	waits map[eventID]keyWait
 	held  map[int32][]heldEvent // by the statement whose delete they wait for
 	bytes int64
 	limit int64
@@ -26,8 +26,8 @@ type eventID struct {
 	deletes   bool
 }
 
-// wait names the statement whose delete an event must follow, and its row's turn among those that wait for it.
-type wait struct{ until, turn int32 }
+// keyWait names the statement whose delete an event must follow, and its row's turn among those that wait for it.
+type keyWait struct{ until, turn int32 }
 
 type heldEvent struct {
 	event
@@ -131,7 +131,7 @@ func (o *keyOrder) planKey(uses []keyUse) {
 	for turn, hold := range append(turns, holders...) {
 		for _, use := range hold {
 			if use.index < free {
-				put(&o.waits, eventID{use.index, use.op == 'd'}, wait{free, int32(turn)})
+				put(&o.waits, eventID{use.index, use.op == 'd'}, keyWait{free, int32(turn)})
 			} else if use.op == 'd' {
 				free = use.index
 			}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 // mirrorPeriod is how far Raft's copy normally trails the control topic.
@@ -45,7 +47,7 @@ func (m *mirror) committed(id BatchID, patch *Patch, base MessageID, state State
 }
 
 func (m *mirror) run(ctx context.Context) error {
-	for {
+	for pause := time.Duration(0); wait.Sleep(ctx, pause) == nil; pause = mirrorPeriod {
 		select {
 		case <-m.changed:
 		case <-ctx.Done():
@@ -54,10 +56,8 @@ func (m *mirror) run(ctx context.Context) error {
 		if err := m.sync(ctx); err != nil {
 			return err
 		}
-		if !sleep(ctx, mirrorPeriod) {
-			return nil
-		}
 	}
+	return nil
 }
 
 func (m *mirror) sync(ctx context.Context) error {
@@ -109,14 +109,4 @@ func recordInParts(ctx context.Context, record func(context.Context, Report) err
 		r.Patch = parts[0]
 	}
 	return record(ctx, r)
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -9,22 +9,14 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/pulsarmodel"
+	"github.com/redobridge/redobridge/internal/wait"
 )
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
 
 func TestATransactionThatOutlastsTheUsualTimeoutGetsALongerOne(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.gate = func(ctx context.Context, s pulsarmodel.Step) error {
 			if s.Op == pulsarmodel.Write && strings.HasPrefix(s.Subject, "p.S.A") && !s.Reply {
-				return pause(ctx, 35*time.Second)
+				return wait.Sleep(ctx, 35*time.Second)
 			}
 			return nil
 		}
@@ -45,7 +37,7 @@ func (slowLOBs) Place(*bridge.Table, bridge.Image, string) (bridge.Cursor, error
 
 func (s slowLOBs) Reselect(ctx context.Context, _ *bridge.Table, row bridge.Image, _ string, _ bridge.SCN) error {
 	row[1] = bridge.Value(`"selected"`)
-	return pause(ctx, s.each)
+	return wait.Sleep(ctx, s.each)
 }
 
 func TestTimeToReselectLOBsCountsTowardTheTimeout(t *testing.T) {

@@ -9,24 +9,25 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/raftmachine"
 )
 
 // Claim implements bridge.Cluster.
 func (n *Node) Claim(ctx context.Context, atLeast bridge.Epoch) (bridge.Replica, error) {
-	v := n.commit(ctx, command{Claim: &atLeast})
-	return v.claimed, v.err
+	v := n.commit(ctx, raftmachine.Command{Claim: &atLeast})
+	return v.Claimed, v.Err
 }
 
 // Record implements bridge.Cluster.
 func (n *Node) Record(ctx context.Context, epoch bridge.Epoch, r bridge.Report) error {
-	return n.commit(ctx, command{Epoch: epoch, Report: &r}).err
+	return n.commit(ctx, raftmachine.Command{Epoch: epoch, Report: &r}).Err
 }
 
 // commit returns once a majority has the command and this node has applied it.
-func (n *Node) commit(ctx context.Context, c command) verdict {
-	data, err := c.encode()
+func (n *Node) commit(ctx context.Context, c raftmachine.Command) raftmachine.Verdict {
+	data, err := c.Encode()
 	if err != nil {
-		return verdict{err: err}
+		return raftmachine.Verdict{Err: err}
 	}
 	var future raft.ApplyFuture
 	err = n.await(ctx, func(r *raft.Raft) raft.Future {
@@ -34,9 +35,9 @@ func (n *Node) commit(ctx context.Context, c command) verdict {
 		return future
 	})
 	if err != nil {
-		return verdict{err: err}
+		return raftmachine.Verdict{Err: err}
 	}
-	return future.Response().(verdict)
+	return future.Response().(raftmachine.Verdict)
 }
 
 // await gives a call to Raft a deadline: the library's own covers only the wait in its queue.

@@ -15,6 +15,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestSuccessorInheritsTheStateAndAHigherEpoch(t *testing.T) {
@@ -33,9 +34,9 @@ func TestSuccessorInheritsTheStateAndAHigherEpoch(t *testing.T) {
 	if after.Cluster == "" || after.Cluster != before.Cluster || after.Epoch <= before.Epoch || after.Checkpoint.Seq != 7 {
 		t.Errorf("%+v became %+v", before, after)
 	}
-	wantCode(t, second.Record(t.Context(), before.Epoch, seqReport(8)), fault.NotLeader)
+	must.FailWith(t, second.Record(t.Context(), before.Epoch, seqReport(8)), fault.NotLeader)
 	_, err := first.Claim(t.Context(), 0)
-	wantCode(t, err, fault.NotLeader)
+	must.FailWith(t, err, fault.NotLeader)
 }
 
 func TestLeadershipEndsWithTheMajority(t *testing.T) {
@@ -49,7 +50,7 @@ func TestLeadershipEndsWithTheMajority(t *testing.T) {
 	})
 	c.stop(c.others(leader)...)
 	testkit.WaitUntil(t, "the end of leadership", func() bool { return leadership.Err() != nil })
-	wantCode(t, leader.Record(t.Context(), 0, seqReport(1)), fault.NotLeader)
+	must.FailWith(t, leader.Record(t.Context(), 0, seqReport(1)), fault.NotLeader)
 }
 
 func TestRestartedNodeRecallsTheStateWithoutALeader(t *testing.T) {
@@ -78,7 +79,7 @@ func TestAnyNodeReachesTheLeader(t *testing.T) {
 			}
 			return nil
 		})
-		wantCode(t, n.AskLeader(t.Context(), "refuse", new(string)), fault.BadRequest)
+		must.FailWith(t, n.AskLeader(t.Context(), "refuse", new(string)), fault.BadRequest)
 	}
 }
 
@@ -125,7 +126,7 @@ func TestStoreStaysSmallAndAWipedNodeCatchesUpFromASnapshot(t *testing.T) {
 
 	wiped := c.others(c.record(seqReport(7)))[0]
 	c.stop(wiped)
-	must(t, os.RemoveAll(c.config(wiped).Dir))
+	must.OK(t, os.RemoveAll(c.config(wiped).Dir))
 	c.start(wiped).settle()
 	c.awaitSeq(7)
 	if c.nodes[wiped].Health().SnapshotInstalls == 0 {
@@ -145,7 +146,7 @@ func TestManySmallEntriesAreCompacted(t *testing.T) {
 	for range 5 * compactionEntries {
 		writers.Go(func() error { return n.Record(t.Context(), epoch, seqReport(2)) })
 	}
-	must(t, writers.Wait())
+	must.OK(t, writers.Wait())
 	testkit.WaitUntil(t, "a short log", func() bool {
 		first, _ := n.folder.log.FirstIndex()
 		last, _ := n.folder.log.LastIndex()
@@ -180,11 +181,11 @@ func TestNodeStuckInATransferEnds(t *testing.T) {
 	n.refusedSince.Store(new(time.Now().Add(-time.Hour)))
 	n.watchTransfer(nil)
 	n.watchTransfer(raft.ErrLeadershipTransferInProgress)
-	must(t, n.Context().Err())
+	must.OK(t, n.Context().Err())
 
 	n.refusedSince.Store(new(time.Now().Add(-time.Hour)))
 	n.watchTransfer(raft.ErrLeadershipTransferInProgress)
-	wantCode(t, context.Cause(n.Context()), fault.RaftStuck)
+	must.FailWith(t, context.Cause(n.Context()), fault.RaftStuck)
 }
 
 // BenchmarkElection measures from a leader's stop to its successor's first commit, in timeouts.

@@ -4,17 +4,19 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 // hastenElections starts an election as soon as the leader has been silent for the timeout.
 // Left alone, a follower looks only every one to two timeouts, so an election takes up to three.
 func (n *Node) hastenElections(r *raft.Raft) {
-	for wait := time.Duration(0); sleep(n.life, wait); {
-		wait = time.Until(r.LastContact().Add(n.config.Timeout + n.turn()))
-		if wait > 0 {
+	for delay := time.Duration(0); wait.Sleep(n.life, delay) == nil; {
+		delay = time.Until(r.LastContact().Add(n.config.Timeout + n.turn()))
+		if delay > 0 {
 			continue
 		}
-		wait = n.config.pollInterval()
+		delay = n.config.pollInterval()
 		// A node that has just started has heard nobody. Unless it is alone, it leaves a sitting leader time to call.
 		if r.State() == raft.Follower && !n.folder.learning() && (n.Leader() != "" || len(n.servers()) == 1) {
 			n.checkHeartbeatNow(r)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/raftmachine"
 )
 
 // The files of a data folder.
@@ -113,7 +114,7 @@ func (f *folder) readIdentity(c Config) error {
 		return nil
 	}
 	var id identity
-	if err := decodeVersioned(path, payload, folderVersion, &id); err != nil {
+	if err := raftmachine.DecodeVersioned(path, payload, folderVersion, &id); err != nil {
 		return err
 	}
 	if id.Pipeline != c.Pipeline || id.Node != c.ID {
@@ -126,10 +127,10 @@ func (f *folder) readIdentity(c Config) error {
 
 // recall replays what is stored. That proves it readable, and gives status an answer before any leader commits it.
 func (f *folder) recall(saved savedLog) error {
-	m := newMachine()
+	m := raftmachine.New()
 	snapshot := f.snapshots.latest()
 	if snapshot.Index > 0 {
-		if err := m.restore(snapshot.state); err != nil {
+		if err := m.Restore(snapshot.state); err != nil {
 			return err
 		}
 	}
@@ -140,14 +141,12 @@ func (f *folder) recall(saved savedLog) error {
 		}
 		f.recalledIndex = entry.Index
 		if isCommand(entry) {
-			c, err := decodeCommand(entry.Data)
-			if err != nil {
+			if _, err := m.Apply(entry.Data); err != nil {
 				return err
 			}
-			m.apply(c)
 		}
 	}
-	f.recalled = m.replica
+	f.recalled = m.Replica()
 	return nil
 }
 

@@ -19,7 +19,9 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/raftmachine"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 type files map[string][]byte
@@ -27,12 +29,12 @@ type files map[string][]byte
 func readFiles(t *testing.T, dir string) files {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	must.OK(t, err)
 	found := files{}
 	for _, entry := range entries {
 		if entry.Name() != lockFile {
 			found[entry.Name()], err = os.ReadFile(filepath.Join(dir, entry.Name()))
-			must(t, err)
+			must.OK(t, err)
 		}
 	}
 	return found
@@ -42,7 +44,7 @@ func (f files) write(t *testing.T) Config {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range f {
-		must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		must.OK(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 	return Config{Pipeline: "shop", ID: "n1", Dir: dir}
 }
@@ -60,7 +62,7 @@ func (f files) refused(t *testing.T, code fault.Code) {
 	t.Helper()
 	config := f.write(t)
 	_, err := openFolder(config)
-	wantCode(t, err, code)
+	must.FailWith(t, err, code)
 	if !maps.EqualFunc(readFiles(t, config.Dir), f, bytes.Equal) {
 		t.Fatal("the refused folder was changed")
 	}
@@ -76,30 +78,30 @@ func sampleFolder(t *testing.T) (halfway, killed, stopped files) {
 	t.Helper()
 	config := files{}.write(t)
 	f, err := openFolder(config)
-	must(t, err)
-	must(t, f.setCluster("c1"))
+	must.OK(t, err)
+	must.OK(t, f.setCluster("c1"))
 	state := newFSM(func(err error) { t.Error(err) })
 	for index := uint64(1); index <= sampleLastIndex; index++ {
-		c := command{Claim: new(state.replica().Epoch)}
+		c := raftmachine.Command{Claim: new(state.replica().Epoch)}
 		if commands := sampleCommands(); index <= uint64(len(commands)) {
 			c = commands[index-1]
 		}
-		data, err := c.encode()
-		must(t, err)
+		data, err := c.Encode()
+		must.OK(t, err)
 		entry := &raft.Log{Index: index, Term: 2, Data: data}
-		must(t, f.log.StoreLog(entry))
+		must.OK(t, f.log.StoreLog(entry))
 		state.Apply(entry)
 		if index == sampleSnapshotIndex {
-			must(t, f.log.SetUint64([]byte("CurrentTerm"), 2))
+			must.OK(t, f.log.SetUint64([]byte("CurrentTerm"), 2))
 			sink, _ := f.snapshots.Create(1, index, 2, voters([]Peer{{"n1", "127.0.0.1:7401"}}), 1, nil)
 			_, _ = sink.Write(imageOf(t, state))
-			must(t, errors.Join(sink.Close(), f.log.DeleteRange(1, 20)))
+			must.OK(t, errors.Join(sink.Close(), f.log.DeleteRange(1, 20)))
 			halfway = readFiles(t, config.Dir)
 		}
 	}
-	must(t, f.log.Set([]byte("LastVoteCand"), []byte("127.0.0.1:7402")))
+	must.OK(t, f.log.Set([]byte("LastVoteCand"), []byte("127.0.0.1:7402")))
 	killed = readFiles(t, config.Dir)
-	must(t, f.close())
+	must.OK(t, f.close())
 	return halfway, killed, readFiles(t, config.Dir)
 }
 
@@ -111,12 +113,12 @@ func flipped(content []byte, at int, mask byte) []byte {
 
 func TestFolderOfVersion1Opens(t *testing.T) {
 	const dir = "testdata/folder-v1"
-	if *update {
+	if shouldWrite(dir) {
 		_, _, stopped := sampleFolder(t)
-		must(t, errors.Join(os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(stopped.write(t).Dir))))
+		must.OK(t, os.CopyFS(dir, os.DirFS(stopped.write(t).Dir)))
 	}
 	f, err := openFolder(readFiles(t, dir).write(t))
-	must(t, err)
+	must.OK(t, err)
 	defer f.close()
 	term, _ := f.log.GetUint64([]byte("CurrentTerm"))
 	if f.blank || f.cluster() != "c1" || term != 2 || f.recalledIndex != sampleLastIndex || f.recalled.Epoch != 96 || f.recalled.Checkpoint.Seq != 18 {
@@ -142,7 +144,7 @@ func TestFlippedByteAfterAKillIsRefusedOrChangesNothingThatCounts(t *testing.T) 
 	_, killed, _ := sampleFolder(t)
 	dir := killed.write(t).Dir
 	read := func(content []byte) (savedLog, error) {
-		must(t, os.WriteFile(filepath.Join(dir, logFile), content, 0o600))
+		must.OK(t, os.WriteFile(filepath.Join(dir, logFile), content, 0o600))
 		saved, err := readLog(filepath.Join(dir, logFile), filepath.Join(dir, witnessFile), sampleSnapshotIndex)
 		// Entries that the snapshot covers only spare a lagging follower that snapshot.
 		for len(saved.entries) > 0 && saved.entries[0].Index <= sampleSnapshotIndex {
@@ -152,7 +154,7 @@ func TestFlippedByteAfterAKillIsRefusedOrChangesNothingThatCounts(t *testing.T) 
 	}
 	content := killed[logFile]
 	want, err := read(content)
-	must(t, err)
+	must.OK(t, err)
 
 	random, pageSize := rand.New(rand.NewPCG(2, 2)), os.Getpagesize()
 	var refusals int
@@ -217,7 +219,7 @@ func TestWhatACrashLeavesOpens(t *testing.T) {
 		if f.blank != (left[logFile] == nil) || !f.blank && f.recalledIndex != sampleLastIndex {
 			t.Errorf("%s: blank is %v, and the last entry %d", name, f.blank, f.recalledIndex)
 		}
-		must(t, f.close())
+		must.OK(t, f.close())
 	}
 }
 
@@ -225,16 +227,16 @@ func TestTruncatedLogIsNotTakenForDamage(t *testing.T) {
 	_, killed, _ := sampleFolder(t)
 	config := killed.write(t)
 	f, err := openFolder(config)
-	must(t, err)
+	must.OK(t, err)
 	defer f.close()
 	for _, first := range []uint64{90, 21} {
-		must(t, f.log.DeleteRange(first, sampleLastIndex))
+		must.OK(t, f.log.DeleteRange(first, sampleLastIndex))
 		again, err := openFolder(readFiles(t, config.Dir).write(t))
-		must(t, err)
+		must.OK(t, err)
 		if want := max(first-1, sampleSnapshotIndex); again.recalledIndex != want {
 			t.Errorf("the last entry is %d, want %d", again.recalledIndex, want)
 		}
-		must(t, again.close())
+		must.OK(t, again.close())
 	}
 	readFiles(t, config.Dir).with(snapshotFile, nil).refused(t, fault.StoreDamaged)
 }
@@ -247,27 +249,27 @@ func TestNewerFormatsAreRefusedUntouched(t *testing.T) {
 	}
 	config := killed.write(t)
 	f, err := openFolder(config)
-	must(t, err)
-	must(t, f.log.StoreLog(&raft.Log{Index: sampleLastIndex + 1, Term: 2, Data: []byte(`{"version":2}`)}))
-	must(t, f.close())
+	must.OK(t, err)
+	must.OK(t, f.log.StoreLog(&raft.Log{Index: sampleLastIndex + 1, Term: 2, Data: []byte(`{"version":2}`)}))
+	must.OK(t, f.close())
 	readFiles(t, config.Dir).refused(t, fault.NewerFormat)
 }
 
 func TestFolderHasOneOwnerAndOneUser(t *testing.T) {
 	config := files{}.write(t)
 	f, err := openFolder(config)
-	must(t, err)
+	must.OK(t, err)
 	_, err = openFolder(config)
-	wantCode(t, err, fault.DataDirBusy)
-	must(t, f.close())
+	must.FailWith(t, err, fault.DataDirBusy)
+	must.OK(t, f.close())
 
 	for _, other := range []Config{{Pipeline: "billing", ID: "n1", Dir: config.Dir}, {Pipeline: "shop", ID: "n2", Dir: config.Dir}} {
 		_, err = openFolder(other)
-		wantCode(t, err, fault.DataDirForeign)
+		must.FailWith(t, err, fault.DataDirForeign)
 	}
 	config.Dir = filepath.Join(config.Dir, identityFile)
 	_, err = openFolder(config)
-	wantCode(t, err, fault.StoreUnwritable)
+	must.FailWith(t, err, fault.StoreUnwritable)
 }
 
 // faultyBolt runs a function before each write.
@@ -305,10 +307,10 @@ func TestFullOrHungDiskEndsTheNode(t *testing.T) {
 
 		config := c.listen(c.config("n1"))
 		f, err := openFolder(config)
-		must(t, err)
+		must.OK(t, err)
 		f.log.bolt, f.log.deadline = faultyBolt{f.log.bolt, before}, time.Second
 		n, err := start(config, c.peers[0], f)
-		must(t, err)
+		must.OK(t, err)
 		testkit.WaitUntil(t, "the node's end", func() bool { return n.Context().Err() != nil })
 		if err := context.Cause(n.Context()); !fault.Is(err, fault.StoreUnwritable) || !strings.Contains(err.Error(), message) {
 			t.Errorf("the node ended with %v, want %q", err, message)

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/raftmachine"
 )
 
 // fsm lets Raft drive a machine while others read it.
@@ -19,7 +20,7 @@ type fsm struct {
 	installs atomic.Int64
 
 	mu      sync.Mutex
-	machine machine
+	machine *raftmachine.Machine
 	halted  error
 	// membersIndex is the index of the last change of membership that was applied.
 	membersIndex uint64
@@ -27,21 +28,21 @@ type fsm struct {
 	entries, bytes int
 }
 
-func newFSM(halt func(error)) *fsm { return &fsm{halt: halt, machine: newMachine()} }
+func newFSM(halt func(error)) *fsm { return &fsm{halt: halt, machine: raftmachine.New()} }
 
 func (f *fsm) Apply(entry *raft.Log) any {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.halted != nil {
-		return verdict{err: f.halted}
+		return raftmachine.Verdict{Err: f.halted}
 	}
-	c, err := decodeCommand(entry.Data)
+	verdict, err := f.machine.Apply(entry.Data)
 	if err != nil {
-		return verdict{err: f.stop(err)}
+		return raftmachine.Verdict{Err: f.stop(err)}
 	}
 	f.entries++
 	f.bytes += len(entry.Data)
-	return f.machine.apply(c)
+	return verdict
 }
 
 func (f *fsm) StoreConfiguration(index uint64, _ raft.Configuration) {
@@ -54,7 +55,7 @@ func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.entries, f.bytes = 0, 0
-	return f.machine.capture(), f.halted
+	return image(f.machine.Capture()), f.halted
 }
 
 func (f *fsm) Restore(source io.ReadCloser) error {
@@ -64,7 +65,7 @@ func (f *fsm) Restore(source io.ReadCloser) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := f.machine.restore(data); err != nil {
+	if err := f.machine.Restore(data); err != nil {
 		return f.stop(err)
 	}
 	f.installs.Add(1)
@@ -80,13 +81,13 @@ func (f *fsm) stop(err error) error {
 func (f *fsm) replica() bridge.Replica {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.machine.replica.Clone()
+	return f.machine.Replica()
 }
 
 func (f *fsm) cluster() bridge.ClusterID {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.machine.replica.Cluster
+	return f.machine.Cluster()
 }
 
 func (f *fsm) lastMembersIndex() uint64 {
@@ -100,6 +101,9 @@ func (f *fsm) sinceSnapshot() (entries, bytes int) {
 	defer f.mu.Unlock()
 	return f.entries, f.bytes
 }
+
+// image is a raft.FSMSnapshot.
+type image raftmachine.Image
 
 func (i image) Persist(sink raft.SnapshotSink) error { return json.NewEncoder(sink).Encode(i) }
 

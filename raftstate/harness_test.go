@@ -13,6 +13,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // testCluster is a set of nodes in this process, on real ports and files.
@@ -61,7 +62,7 @@ func (c *testCluster) listen(config Config) Config {
 	address, _ := config.addressOf(config.ID)
 	var err error
 	config.Listener, err = net.Listen("tcp", address)
-	must(c.t, err)
+	must.OK(c.t, err)
 	return config
 }
 
@@ -84,7 +85,7 @@ func (c *testCluster) start(ids ...string) *testCluster {
 	}
 	for _, id := range ids {
 		n, err := c.open(c.config(id))
-		must(c.t, err)
+		must.OK(c.t, err)
 		c.nodes[id] = n
 	}
 	return c
@@ -93,7 +94,7 @@ func (c *testCluster) start(ids ...string) *testCluster {
 func (c *testCluster) stop(ids ...string) {
 	c.t.Helper()
 	for _, id := range ids {
-		must(c.t, c.nodes[id].Close())
+		must.OK(c.t, c.nodes[id].Close())
 		delete(c.nodes, id)
 	}
 }
@@ -167,19 +168,5 @@ func (c *testCluster) awaitSeq(seq bridge.Seq) {
 			checkpoint := n.fsm.replica().Checkpoint
 			return checkpoint != nil && checkpoint.Seq == seq
 		})
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantCode(t testing.TB, err error, code fault.Code) {
-	t.Helper()
-	if !fault.Is(err, code) {
-		t.Fatalf("got %v, want %s", err, code)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func awaitWaiting(t *testing.T, n *Node, text string) {
@@ -76,7 +77,7 @@ func TestWipedNodeNeitherVotesNorFoundsARival(t *testing.T) {
 	c.stop("n3")
 	c.record(seqReport(2))
 	c.stop("n1", "n2")
-	must(t, os.RemoveAll(c.config("n1").Dir))
+	must.OK(t, os.RemoveAll(c.config("n1").Dir))
 
 	c.start("n1", "n3")
 	wiped, stale := c.nodes["n1"], c.nodes["n3"]
@@ -84,7 +85,7 @@ func TestWipedNodeNeitherVotesNorFoundsARival(t *testing.T) {
 	var vote raft.RequestVoteResponse
 	network := newTransport(stale)
 	defer network.Close()
-	wantCode(t, network.RequestVote("n1", "", &raft.RequestVoteRequest{Term: 99}, &vote), fault.NotLeader)
+	must.FailWith(t, network.RequestVote("n1", "", &raft.RequestVoteRequest{Term: 99}, &vote), fault.NotLeader)
 	if wiped.raft.Load() != nil || stale.Leader() != "" {
 		t.Fatalf("the wiped node takes part, and the leader is %q", stale.Leader())
 	}
@@ -106,7 +107,7 @@ func wasEverWithoutAVote(t *testing.T, n *Node, id raft.ServerID) bool {
 	last, _ := n.folder.log.LastIndex()
 	for index := uint64(1); index <= last; index++ {
 		var entry raft.Log
-		must(t, n.folder.log.GetLog(index, &entry))
+		must.OK(t, n.folder.log.GetLog(index, &entry))
 		if entry.Type != raft.LogConfiguration {
 			continue
 		}
@@ -123,7 +124,7 @@ func wasEverWithoutAVote(t *testing.T, n *Node, id raft.ServerID) bool {
 func TestLearnerDoesNotElectItselfFromAnOldMembership(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1).start()
-	must(t, c.settle().folder.setLearning(true))
+	must.OK(t, c.settle().folder.setLearning(true))
 	c.stop("n1")
 
 	n := c.start().nodes["n1"]
@@ -134,7 +135,7 @@ func TestLearnerDoesNotElectItselfFromAnOldMembership(t *testing.T) {
 	}
 	c.stop("n1")
 	_, err := Recover(c.config("n1"))
-	wantCode(t, err, fault.MembershipRefused)
+	must.FailWith(t, err, fault.MembershipRefused)
 }
 
 func TestGrowToFiveAndShrinkAgain(t *testing.T) {
@@ -158,7 +159,7 @@ func TestGrowToFiveAndShrinkAgain(t *testing.T) {
 			if fault.Is(err, fault.NotLeader) {
 				return err
 			}
-			wantCode(t, err, fault.MembershipRefused)
+			must.FailWith(t, err, fault.MembershipRefused)
 			return nil
 		})
 	}
@@ -188,11 +189,11 @@ func TestRecoverFromALostMajority(t *testing.T) {
 	c.record(seqReport(7))
 	c.awaitSeq(7)
 	_, err := Recover(c.config("n1"))
-	wantCode(t, err, fault.DataDirBusy)
+	must.FailWith(t, err, fault.DataDirBusy)
 	c.stop("n1", "n2", "n3")
 
 	recovered, err := Recover(c.config("n1"))
-	must(t, err)
+	must.OK(t, err)
 	survivor := c.start("n1").settle()
 	if r := survivor.Replica(); r.Cluster != recovered || recovered == old || r.Checkpoint.Seq != 7 {
 		t.Fatalf("cluster %s was recovered as %s with %+v", old, recovered, r)
@@ -203,9 +204,9 @@ func TestRecoverFromALostMajority(t *testing.T) {
 		t.Fatalf("adding a member of the old cluster: %v", err)
 	}
 	c.stop("n2")
-	must(t, os.RemoveAll(c.config("n2").Dir))
+	must.OK(t, os.RemoveAll(c.config("n2").Dir))
 	_, err = Recover(c.config("n2"))
-	wantCode(t, err, fault.MembershipRefused)
+	must.FailWith(t, err, fault.MembershipRefused)
 	c.start("n2").onLeader(func(ctx context.Context, n *Node) error { return n.Add(ctx, c.peers[1]) })
 	c.settle()
 	c.awaitSeq(7)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/raftmachine"
 )
 
 // tenure holds the context of this node's latest spell as leader.
@@ -68,7 +69,7 @@ func (n *Node) AwaitLeadership(ctx context.Context) (context.Context, error) {
 			continue
 		}
 		// Only the first leader's name sticks. For later ones the entry is a barrier.
-		if n.commit(ctx, command{Found: newClusterID()}).err == nil && leadership.Err() == nil {
+		if n.commit(ctx, raftmachine.Command{Found: newClusterID()}).Err == nil && leadership.Err() == nil {
 			return leadership, nil
 		}
 		n.pause(ctx)

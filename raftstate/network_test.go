@@ -10,6 +10,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/certs"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func newAuthority(t *testing.T) func(id string) *tls.Config {
@@ -18,10 +19,10 @@ func newAuthority(t *testing.T) func(id string) *tls.Config {
 	for _, id := range []string{"n1", "n2", "n3"} {
 		nodes = append(nodes, certs.Node{ID: id, Hosts: []string{"127.0.0.1"}})
 	}
-	must(t, certs.Generate(dir, "shop", nodes))
+	must.OK(t, certs.Generate(dir, "shop", nodes))
 	return func(id string) *tls.Config {
 		store, err := certs.Load(certs.In(dir, id), nil)
-		must(t, err)
+		must.OK(t, err)
 		return store.Config().Clone()
 	}
 }
@@ -60,7 +61,7 @@ func TestPeerWithoutTheRightCertificateCannotJoinOrVote(t *testing.T) {
 		config := c.config("n3")
 		config.Dir, config.TLS = t.TempDir(), peer.tls
 		n, err := c.open(config)
-		must(t, err)
+		must.OK(t, err)
 		for _, why := range []purpose{forRaft, forEnlist, forAnswer, forProbe} {
 			conn, _, err := n.dial(t.Context(), c.peers[0], why)
 			if (err == nil) != peer.admitted {
@@ -77,7 +78,7 @@ func TestPeerWithoutTheRightCertificateCannotJoinOrVote(t *testing.T) {
 				return nil
 			})
 		}
-		must(t, n.Close())
+		must.OK(t, n.Close())
 	}
 }
 
@@ -87,16 +88,16 @@ func TestNodeOfAnotherPipelineOrAtAnotherAddressIsRefused(t *testing.T) {
 	other := newCluster(t, 1)
 	other.adjust = func(config *Config) { config.Pipeline = "billing" }
 	_, _, err := other.start().nodes["n1"].dial(t.Context(), shop.peers[0], forProbe)
-	wantCode(t, err, fault.PeerRefused)
+	must.FailWith(t, err, fault.PeerRefused)
 	_, _, err = shop.nodes["n1"].dial(t.Context(), Peer{"n2", shop.peers[0].Address}, forProbe)
-	wantCode(t, err, fault.PeerRefused)
+	must.FailWith(t, err, fault.PeerRefused)
 }
 
 func TestHTTPAtTheRaftPortGetsNothing(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1).start()
 	conn, err := net.Dial("tcp", c.peers[0].Address)
-	must(t, err)
+	must.OK(t, err)
 	defer conn.Close()
 	fmt.Fprint(conn, "GET /v1/status HTTP/1.1\r\nHost: localhost\r\n\r\n")
 	if answer, _ := io.ReadAll(conn); len(answer) > 0 {

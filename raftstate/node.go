@@ -14,6 +14,7 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 // cachedEntries is how many of the log's newest entries stay in memory.
@@ -177,14 +178,5 @@ func (n *Node) Health() Health {
 
 // pause sleeps for one poll interval, and reports whether both ctx and the node are still alive.
 func (n *Node) pause(ctx context.Context) bool {
-	return sleep(ctx, n.config.pollInterval()) && n.life.Err() == nil
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
+	return wait.Sleep(ctx, n.config.pollInterval()) == nil && n.life.Err() == nil
 }

@@ -46,7 +46,7 @@ type renamingFSM struct {
 }
 
 func (f renamingFSM) Snapshot() (raft.FSMSnapshot, error) {
-	saved := f.machine.capture()
+	saved := image(f.machine.Capture())
 	saved.Replica.Cluster = f.id
 	return saved, f.halted
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 // pooledConnections is how many idle connections are kept to each peer. All are dead once that peer restarts.
@@ -61,8 +63,8 @@ func (t transport) RequestPreVote(id raft.ServerID, target raft.ServerAddress, r
 	if err := pastDeadConnections(ask); err != nil || response.Granted || response.Term > request.Term {
 		return err
 	}
-	if !sleep(t.node.life, t.node.config.Timeout/3) {
-		return nil
+	if err := wait.Sleep(t.node.life, t.node.config.Timeout/3); err != nil {
+		return err
 	}
 	return ask()
 }

@@ -1,4 +1,4 @@
-// Package pulsarmodel is a model of Pulsar's rules for transactions and fencing, and of a Raft cluster's epochs,
+// Package pulsarmodel is a model of Pulsar's rules for transactions and fencing, beside the real state machine of Raft,
 // for tests that need thousands of crashes. The contract tests hold it to the real broker's behaviour.
 package pulsarmodel
 

@@ -8,29 +8,53 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/raftmachine"
 )
 
-// Cluster is the state that Raft would replicate, with elections at the test's word.
+// Cluster is the product's state machine without Raft around it: commands apply at once, and elections are at the test's word.
 type Cluster struct {
 	mu      sync.Mutex
-	replica bridge.Replica
+	machine *raftmachine.Machine
 	leader  *leader
 }
 
 // NewCluster returns a cluster that has never run a pipeline.
-func NewCluster(id bridge.ClusterID) *Cluster { return &Cluster{replica: bridge.Replica{Cluster: id}} }
+func NewCluster(id bridge.ClusterID) *Cluster {
+	c := &Cluster{machine: raftmachine.New()}
+	c.apply(raftmachine.Command{Found: id})
+	return c
+}
+
+// apply panics if the machine cannot read its own format, which must not pass for a lost request.
+func (c *Cluster) apply(command raftmachine.Command) raftmachine.Verdict {
+	entry, err := command.Encode()
+	if err != nil {
+		panic(err)
+	}
+	verdict, err := c.machine.Apply(entry)
+	if err != nil {
+		panic(err)
+	}
+	return verdict
+}
 
 // Replica returns a copy of the state.
 func (c *Cluster) Replica() bridge.Replica {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.replica.Clone()
+	return c.machine.Replica()
 }
 
-// Elect returns a new leader's view. The one before is not told: its writes just fail from now on.
-func (c *Cluster) Elect(gate Gate) bridge.Cluster {
+// elect returns the view of a new leader, which has its state from a snapshot.
+// The one before is not told: its writes just fail from now on.
+func (c *Cluster) elect(gate Gate) bridge.Cluster {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	snapshot, err := json.Marshal(c.machine.Capture())
+	c.machine = raftmachine.New()
+	if err := errors.Join(err, c.machine.Restore(snapshot)); err != nil {
+		panic(err)
+	}
 	c.leader = &leader{c, gate}
 	return c.leader
 }
@@ -40,49 +64,32 @@ type leader struct {
 	gate    Gate
 }
 
-func (l *leader) do(ctx context.Context, op Op, subject string, effect func(*bridge.Replica) error) error {
-	err := l.gate.pass(ctx, op, subject, func() error {
+func (l *leader) commit(ctx context.Context, op Op, subject string, command raftmachine.Command) (verdict raftmachine.Verdict, err error) {
+	err = l.gate.pass(ctx, op, subject, func() error {
 		l.cluster.mu.Lock()
 		defer l.cluster.mu.Unlock()
 		if l.cluster.leader != l {
 			return errors.New("another node leads")
 		}
-		return effect(&l.cluster.replica)
+		verdict = l.cluster.apply(command)
+		return verdict.Err
 	})
 	if err != nil {
-		return fault.NotLeader.Errorf("%s: %v", op, err)
+		return raftmachine.Verdict{}, fault.NotLeader.Errorf("%s: %v", op, err)
 	}
-	return nil
+	return verdict, nil
 }
 
-func (l *leader) Claim(ctx context.Context, atLeast bridge.Epoch) (claimed bridge.Replica, err error) {
-	err = l.do(ctx, Claim, "", func(r *bridge.Replica) error {
-		r.Epoch = max(r.Epoch+1, atLeast)
-		claimed = r.Clone()
-		return nil
-	})
-	return claimed, err
+func (l *leader) Claim(ctx context.Context, atLeast bridge.Epoch) (bridge.Replica, error) {
+	verdict, err := l.commit(ctx, Claim, "", raftmachine.Command{Claim: &atLeast})
+	return verdict.Claimed, err
 }
 
-// Record passes the report through JSON, as Raft's log does.
 func (l *leader) Record(ctx context.Context, epoch bridge.Epoch, report bridge.Report) error {
-	data, err := json.Marshal(report)
-	if err != nil {
-		return err
-	}
 	subject := "checkpoint"
 	if report.Patch == nil {
 		subject = "ids"
 	}
-	return l.do(ctx, Record, subject, func(r *bridge.Replica) error {
-		if epoch != r.Epoch {
-			return errors.New("a later epoch has been claimed")
-		}
-		var logged bridge.Report
-		if err := json.Unmarshal(data, &logged); err != nil {
-			return err
-		}
-		r.Apply(logged)
-		return nil
-	})
+	_, err := l.commit(ctx, Record, subject, raftmachine.Command{Epoch: epoch, Report: &report})
+	return err
 }

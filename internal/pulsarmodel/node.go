@@ -36,7 +36,7 @@ func Start(s bridge.Settings, source bridge.Source, b *Broker, c *Cluster, gate 
 	n.Pipeline = bridge.New(s, source, b.Sink(mortal))
 	ctx, kill := context.WithCancel(context.Background())
 	n.kill = kill
-	cluster := c.Elect(mortal)
+	cluster := c.elect(mortal)
 	go func() {
 		defer close(n.done)
 		n.err = n.Lead(ctx, cluster)

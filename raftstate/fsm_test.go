@@ -13,17 +13,25 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/raftmachine"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files")
+var writeGolden = flag.Bool("golden", false, "write the golden files that are missing")
 
-func sampleCommands() []command {
+// shouldWrite never lets a golden file that exists be written again.
+func shouldWrite(path string) bool {
+	_, err := os.Stat(path)
+	return *writeGolden && os.IsNotExist(err)
+}
+
+func sampleCommands() []raftmachine.Command {
 	txn := bridge.TxnID{XID: bridge.XID{2, 0, 10, 0, 55, 3}}
 	at := time.Date(2026, 3, 29, 1, 30, 0, 0, time.UTC)
 	head := bridge.Head{Owner: "c1", Epoch: 5, Seq: 18}
 	head.Resume, head.Settled, head.Time = 1041, bridge.Mark{{Thread: 1, SCN: 1044}}, at
 	other := bridge.TxnID{Container: 3, XID: txn.XID}
-	return []command{
+	return []raftmachine.Command{
 		{Found: "c1"},
 		{Found: "too-late"},
 		{Claim: new(bridge.Epoch(0))},
@@ -43,36 +51,36 @@ func sampleCommands() []command {
 // golden returns a file that an earlier release wrote. A format may gain fields, so tests compare what it means.
 func golden(t *testing.T, name string, current []byte) []byte {
 	t.Helper()
-	if *update {
-		must(t, os.WriteFile("testdata/"+name, current, 0o644))
+	if shouldWrite("testdata/" + name) {
+		must.OK(t, os.WriteFile("testdata/"+name, current, 0o644))
 	}
 	content, err := os.ReadFile("testdata/" + name)
-	must(t, err)
+	must.OK(t, err)
 	return content
 }
 
 func imageOf(t *testing.T, f *fsm) []byte {
 	t.Helper()
 	saved, err := f.Snapshot()
-	must(t, err)
+	must.OK(t, err)
 	var draft snapshotDraft
-	must(t, saved.Persist(&draft))
+	must.OK(t, saved.Persist(&draft))
 	return draft.snapshot.state
 }
 
 func TestFormatsMatchTheGoldenFiles(t *testing.T) {
 	var log []byte
 	for _, c := range sampleCommands() {
-		data, err := c.encode()
-		must(t, err)
+		data, err := c.Encode()
+		must.OK(t, err)
 		log = append(append(log, data...), '\n')
 	}
 	applied := newFSM(func(err error) { t.Error(err) })
 	var reread []byte
 	for line := range bytes.Lines(golden(t, "commands-v1.jsonl", log)) {
 		applied.Apply(&raft.Log{Data: line})
-		c, err := decodeCommand(line)
-		must(t, err)
+		var c raftmachine.Command
+		must.OK(t, json.Unmarshal(line, &c))
 		data, _ := json.Marshal(c)
 		reread = append(append(reread, data...), '\n')
 	}
@@ -82,8 +90,8 @@ func TestFormatsMatchTheGoldenFiles(t *testing.T) {
 
 	want := imageOf(t, applied)
 	restored := newFSM(func(err error) { t.Error(err) })
-	restored.machine.replica.Batches = []bridge.BatchID{{Sequence: 99}}
-	must(t, restored.Restore(io.NopCloser(bytes.NewReader(golden(t, "snapshot-v1.json", want)))))
+	restored.Apply(&raft.Log{Data: []byte(`{"version":1,"report":{"opened":[{"sequence":99}]}}`)})
+	must.OK(t, restored.Restore(io.NopCloser(bytes.NewReader(golden(t, "snapshot-v1.json", want)))))
 	if got := imageOf(t, restored); !bytes.Equal(got, want) {
 		t.Errorf("the golden snapshot now means\n%s\nwant\n%s", got, want)
 	}
@@ -93,41 +101,16 @@ func TestFormatsMatchTheGoldenFiles(t *testing.T) {
 	}
 }
 
-func TestEpochsOnlyRiseAndFenceOlderReports(t *testing.T) {
-	m := newMachine()
-	for _, step := range []struct{ atLeast, want bridge.Epoch }{{0, 1}, {0, 2}, {10, 10}, {10, 11}, {3, 12}} {
-		if got := m.apply(command{Claim: &step.atLeast}).claimed.Epoch; got != step.want {
-			t.Fatalf("a claim of at least %d gave %d, want %d", step.atLeast, got, step.want)
-		}
-	}
-	wantCode(t, m.apply(command{Epoch: 11, Report: new(seqReport(1))}).err, fault.NotLeader)
-	if m.replica.Checkpoint != nil {
-		t.Error("the fenced report was applied")
-	}
-}
-
-func TestCapturedImageIsLeftAloneByLaterCommands(t *testing.T) {
-	m, commands := newMachine(), sampleCommands()
-	for i, c := range commands {
-		saved := m.capture()
-		before, _ := json.Marshal(saved)
-		m.apply(c)
-		if after, _ := json.Marshal(saved); !bytes.Equal(before, after) {
-			t.Errorf("command %d changed an earlier image to %s", i, after)
-		}
-	}
-}
-
 func TestNewerCommandHaltsTheMachine(t *testing.T) {
 	var halted error
 	f := newFSM(func(err error) { halted = err })
 	f.Apply(&raft.Log{Data: []byte(`{"version":2,"claim":{"shape":"new"}}`)})
-	wantCode(t, halted, fault.NewerFormat)
+	must.FailWith(t, halted, fault.NewerFormat)
 
 	f.Apply(&raft.Log{Data: []byte(`{"version":1,"claim":7}`)})
 	if epoch := f.replica().Epoch; epoch != 0 {
 		t.Errorf("a later command was applied: the epoch is %d", epoch)
 	}
 	_, err := f.Snapshot()
-	wantCode(t, err, fault.NewerFormat)
+	must.FailWith(t, err, fault.NewerFormat)
 }

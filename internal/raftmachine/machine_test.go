@@ -1,0 +1,53 @@
+package raftmachine
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+
+	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
+)
+
+func apply(t *testing.T, m *Machine, c Command) Verdict {
+	t.Helper()
+	entry, err := c.Encode()
+	must.OK(t, err)
+	verdict, err := m.Apply(entry)
+	must.OK(t, err)
+	return verdict
+}
+
+func TestEpochsOnlyRiseAndFenceOlderReports(t *testing.T) {
+	m := New()
+	for _, step := range []struct{ atLeast, want bridge.Epoch }{{0, 1}, {0, 2}, {10, 10}, {10, 11}, {3, 12}} {
+		if got := apply(t, m, Command{Claim: &step.atLeast}).Claimed.Epoch; got != step.want {
+			t.Fatalf("a claim of at least %d gave %d, want %d", step.atLeast, got, step.want)
+		}
+	}
+	must.FailWith(t, apply(t, m, Command{Epoch: 11, Report: &bridge.Report{Patch: &bridge.Patch{}}}).Err, fault.NotLeader)
+	if m.Replica().Checkpoint != nil {
+		t.Error("the fenced report was applied")
+	}
+}
+
+func TestCapturedImageIsLeftAloneByLaterCommands(t *testing.T) {
+	topic := func(state *bridge.TopicState) *bridge.Patch {
+		return &bridge.Patch{Checkpoint: bridge.Checkpoint{Topics: map[string]*bridge.TopicState{"t": state}}}
+	}
+	m := New()
+	for i, report := range []bridge.Report{
+		{Opened: []bridge.BatchID{{Sequence: 7}, {Sequence: 8}}, Patch: topic(&bridge.TopicState{Partitions: 1})},
+		{Closed: []bridge.BatchID{{Sequence: 7}}},
+		{Patch: topic(&bridge.TopicState{Partitions: 2})},
+		{Patch: topic(nil)},
+	} {
+		saved := m.Capture()
+		before, _ := json.Marshal(saved)
+		must.OK(t, apply(t, m, Command{Report: &report}).Err)
+		if after, _ := json.Marshal(saved); !bytes.Equal(before, after) {
+			t.Errorf("report %d changed an earlier image to %s", i, after)
+		}
+	}
+}
