@@ -33,7 +33,7 @@ adding a node. Copy each node's files to its host; running nodes pick them up by
 			if cfg.TLS != (config.TLS{CAFile: in("ca.pem"), CertFile: in("{node}.pem"), KeyFile: in("{node}-key.pem")}) {
 				return fault.BadSetting.Errorf("tls must name ca.pem, {node}.pem and {node}-key.pem in one folder, as `redobridge init --tls` writes it")
 			}
-			// Without its key a new authority would be made, which no running node trusts.
+			// In an empty folder a new authority would be made, which no running node trusts.
 			if _, err := os.Stat(string(in("ca-key.pem"))); err != nil {
 				return fault.FileUnusable.Errorf("the authority's key is needed: %w", err)
 			}

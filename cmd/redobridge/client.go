@@ -21,11 +21,6 @@ func withClient(flags *flag.FlagSet, act clusterAction) action {
 		if err != nil {
 			return err
 		}
-		if *id != "" {
-			if _, err := cfg.Node(*id); err != nil {
-				return err
-			}
-		}
 		client, err := node.Client(cfg, *id)
 		if err != nil {
 			return err

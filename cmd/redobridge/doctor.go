@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"strings"
 
 	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/doctor"
@@ -107,16 +106,6 @@ func showReport(w io.Writer, report doctor.Report) error {
 	}
 	_, err := fmt.Fprintf(w, "\n%d ok, %s, %d blocking, %d unknown\n",
 		report.Count(doctor.OK), count(report.Count(doctor.Warning), "warning"), report.Count(doctor.Blocking), report.Count(doctor.Unknown))
-	return writeFault(err)
-}
-
-// printLines keeps each line on one line, so that a name with a line break cannot add a statement.
-func printLines(w io.Writer, indent string, lines []string) error {
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(indent + terminal.Line(line) + "\n")
-	}
-	_, err := io.WriteString(w, text.String())
 	return writeFault(err)
 }
 

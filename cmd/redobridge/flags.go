@@ -90,5 +90,5 @@ func (f *configFile) load(needs config.Needs) (*config.Config, error) {
 	if f.path = cmp.Or(f.path, os.Getenv(configVariable)); f.path == "" {
 		return nil, fault.BadUsage.Errorf("--config FILE is missing; `redobridge init` writes one")
 	}
-	return config.LoadFor(f.path, needs)
+	return config.Load(f.path, needs)
 }

@@ -14,7 +14,7 @@ import (
 func loadWritten(t *testing.T, path string) *config.Config {
 	t.Helper()
 	t.Setenv("ORACLE_PASSWORD", "secret")
-	cfg, err := config.Load(path)
+	cfg, err := config.Load(path, config.NeedsAll)
 	must.OK(t, err)
 	return cfg
 }

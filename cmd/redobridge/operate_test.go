@@ -139,6 +139,7 @@ func TestStatusWithNoNodeRunning(t *testing.T) {
 func TestStatusJSONHasThePromisedFields(t *testing.T) {
 	n := newScriptedNode(t, map[string]any{"/v1/status": api.Status{
 		Leader: "n1", State: bridge.Failed, Epoch: 3, Checkpoint: api.Progress{Seq: 18}, Error: api.NewProblem(fault.BufferExhausted.Errorf("full")),
+		RedoHeadroomSeconds: new(5400.5),
 	}})
 	var s struct {
 		Leader, State string
@@ -150,7 +151,7 @@ func TestStatusJSONHasThePromisedFields(t *testing.T) {
 	if got, want := fmt.Sprint(s), "{n1 failed 3 {18} {CDC-4001}}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	n.invoke(t, "", "status").expect(t, exitOK, "failed", "CDC-4001: full. Raise `buffer.spill`", "docs/errors.md#cdc-4001")
+	n.invoke(t, "", "status").expect(t, exitOK, "failed", "CDC-4001: full. Raise `buffer.spill`", "docs/errors.md#cdc-4001", "about 1h30m0s until logs")
 }
 
 func TestOthersTextCannotActOnTheTerminal(t *testing.T) {

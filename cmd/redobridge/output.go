@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -15,12 +16,28 @@ import (
 
 func jsonFlag(flags *flag.FlagSet) *bool { return flags.Bool("json", false, "print JSON") }
 
-func printJSON(w io.Writer, value any) error {
-	text, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
+func printJSON(w io.Writer, value any) error { return encodeJSON(w, value, "  ") }
+
+func printJSONLine(w io.Writer, value any) error { return encodeJSON(w, value, "") }
+
+func encodeJSON(w io.Writer, value any, indent string) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err = w.Write(append(terminal.AppendJSON(nil, text), '\n'))
+	_, err := w.Write(terminal.AppendJSON(nil, text.Bytes()))
+	return writeFault(err)
+}
+
+// printLines keeps each line on one line, so that a name with a line break cannot add a statement.
+func printLines(w io.Writer, indent string, lines []string) error {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(indent + terminal.Line(line) + "\n")
+	}
+	_, err := io.WriteString(w, text.String())
 	return writeFault(err)
 }
 
@@ -74,4 +91,11 @@ func count[T int | int64](n T, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func yesNo(b bool) string {
+	if b {
+		return "yes"
+	}
+	return "no"
 }

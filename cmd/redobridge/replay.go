@@ -36,7 +36,7 @@ redobridge replay redo.jsonl.gz --config redobridge.yaml | jq .value.after`,
 		return func(ctx context.Context, con *console, args []string) error {
 			cfg, err := config.Parse("", nil, config.NeedsColumns)
 			if *path != "" {
-				cfg, err = config.LoadFor(*path, config.NeedsColumns)
+				cfg, err = config.Load(*path, config.NeedsColumns)
 			}
 			if err != nil {
 				return err

@@ -53,6 +53,9 @@ func showStatus(g grid, s api.Status) {
 	if s.Stats != nil {
 		showStats(g, s.Stats)
 	}
+	if left := s.RedoHeadroomSeconds; left != nil {
+		g.row("Redo", fmt.Sprintf("about %v until logs that are still needed may be purged", time.Duration(*left)*time.Second))
+	}
 	if s.Error != nil {
 		g.gap()
 		g.paragraph(s.Error.Err().Error())

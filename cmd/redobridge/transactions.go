@@ -32,10 +32,3 @@ func showOpen(g grid, listed []bridge.OpenTxn, total int) {
 		g.row(fmt.Sprintf("and %d more", total-len(listed)))
 	}
 }
-
-func yesNo(b bool) string {
-	if b {
-		return "yes"
-	}
-	return "no"
-}

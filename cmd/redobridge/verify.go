@@ -3,18 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
-	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/api"
 	"github.com/redobridge/redobridge/internal/audit"
 	"github.com/redobridge/redobridge/internal/audit/scan"
@@ -76,7 +71,7 @@ func (v *verification) run(ctx context.Context, con *console, _ []string) error 
 	options := verify.Options{Follow: v.follow, Scan: scan.Config{
 		Conn: node.Connection(cfg), Namespace: cfg.Pulsar.Namespace, Patience: v.patience, OnProgress: meter.showTopics,
 		Audit: audit.Options{Pipeline: cfg.Pipeline, PartialRows: cfg.Tables.PartialRows, OnFinding: func(f audit.Finding) {
-			meter.clear()
+			meter.Clear()
 			if err := v.printFinding(con.out, f); err != nil {
 				unwritten = err
 				cancel()
@@ -102,7 +97,7 @@ func (v *verification) run(ctx context.Context, con *console, _ []string) error 
 		}}
 	}
 	report, err := verify.Run(ctx, options)
-	meter.clear()
+	meter.Clear()
 	if err = cmp.Or(unwritten, err); err == nil {
 		err = v.printReport(con.out, report)
 	}
@@ -139,60 +134,4 @@ func (v *verification) printReport(w io.Writer, r audit.Report) error {
 	}
 	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
 	return writeFault(err)
-}
-
-func printJSONLine(w io.Writer, value any) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	_, err = w.Write(append(terminal.AppendJSON(nil, text), '\n'))
-	return writeFault(err)
-}
-
-// verifyMeter shows progress: on a terminal as one line that changes, and elsewhere as a line now and then.
-type verifyMeter struct {
-	w           io.Writer
-	live, drawn bool
-	every       time.Duration
-	shown       time.Time
-}
-
-func newVerifyMeter(w io.Writer) *verifyMeter {
-	m := &verifyMeter{w: w, every: 10 * time.Second, shown: time.Now()}
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		m.live, m.every = true, 100*time.Millisecond
-	}
-	return m
-}
-
-func (m *verifyMeter) showTopics(r audit.Report, newest uint64) {
-	const width = 20
-	if time.Since(m.shown) >= m.every {
-		done := int(width * float64(r.LastSeq-r.FirstSeq+1) / float64(newest-r.FirstSeq+1))
-		done = min(max(done, 0), width)
-		m.show(fmt.Sprintf("[%s%s] seq %d of %d, %s", strings.Repeat("#", done), strings.Repeat(".", width-done),
-			r.LastSeq, newest, count(r.Faults(), "finding")))
-	}
-}
-
-func (m *verifyMeter) showRows(table bridge.TableName, rows int) {
-	if time.Since(m.shown) >= m.every {
-		m.show(fmt.Sprintf("comparing %.40s: %s", terminal.Line(table.String()), count(rows, "row")))
-	}
-}
-
-func (m *verifyMeter) show(line string) {
-	m.clear()
-	if m.shown, m.drawn = time.Now(), m.live; !m.live {
-		line += "\n"
-	}
-	fmt.Fprint(m.w, line)
-}
-
-func (m *verifyMeter) clear() {
-	if m.drawn {
-		fmt.Fprint(m.w, "\r\x1b[K")
-		m.drawn = false
-	}
 }

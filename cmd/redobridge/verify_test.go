@@ -16,6 +16,7 @@ import (
 	"github.com/redobridge/redobridge/internal/envelope"
 	et "github.com/redobridge/redobridge/internal/envelope/envelopetest"
 	"github.com/redobridge/redobridge/internal/orasim"
+	"github.com/redobridge/redobridge/internal/terminal"
 	"github.com/redobridge/redobridge/internal/testkit"
 	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/internal/topicread"
@@ -182,12 +183,11 @@ func TestVerifyFollowPrintsFindingsAndThenItsReport(t *testing.T) {
 	must.Mention(t, lines[2], `"last_seq":2`, `"broken_chains":2`)
 }
 
-func TestVerifyShowsABarOnATerminal(t *testing.T) {
+func TestVerifyShowsABar(t *testing.T) {
 	var screen strings.Builder
-	meter := &verifyMeter{w: &screen, live: true}
+	meter := &verifyMeter{Progress: terminal.NewProgress(&screen, 0)}
 	meter.showTopics(audit.Report{FirstSeq: 101, LastSeq: 150, Lost: 1}, 300)
-	meter.clear()
-	if want := "[#####...............] seq 150 of 300, 1 finding\r\x1b[K"; screen.String() != want {
+	if want := "  [#####...............] seq 150 of 300, 1 finding\n"; screen.String() != want {
 		t.Errorf("got %q", &screen)
 	}
 }

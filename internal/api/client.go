@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -30,7 +31,9 @@ const (
 type Client struct {
 	// Addresses are the nodes' host:port pairs, in order of preference.
 	Addresses []string
-	Token     string
+	// Pipeline, if set, makes a node of any other refuse. Two configurations can easily name the same port.
+	Pipeline string
+	Token    string
 	// TLS, if set, makes the client speak HTTPS.
 	TLS *tls.Config
 }
@@ -94,11 +97,21 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any) 
 	if err != nil {
 		return answer, err
 	}
-	err = exchange(ctx, web, method, base+path, c.Token, body, &answer)
-	if err != nil {
+	if err := exchange(ctx, web, method, base+path, c.header(), body, &answer); err != nil {
 		return answer, fault.From(err, fault.NodeUnreachable)
 	}
 	return answer, nil
+}
+
+func (c *Client) header() http.Header {
+	header := http.Header{"Content-Type": {"application/json"}}
+	if c.Token != "" {
+		header.Set("Authorization", "Bearer "+c.Token)
+	}
+	if c.Pipeline != "" {
+		header.Set(pipelineHeader, c.Pipeline)
+	}
+	return header
 }
 
 // firstAlive races the nodes, because a frozen one accepts connections and never answers.
@@ -122,7 +135,7 @@ func (c *Client) firstAlive(ctx context.Context, web *http.Client) (string, erro
 			go func() {
 				ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 				defer cancel()
-				results <- result{base, exchange(ctx, web, http.MethodGet, base+"/healthz", "", nil, new(Health))}
+				results <- result{base, exchange(ctx, web, http.MethodGet, base+"/healthz", nil, nil, new(Health))}
 			}()
 			started++
 			next = time.After(probeStagger)
@@ -139,18 +152,8 @@ func (c *Client) firstAlive(ctx context.Context, web *http.Client) (string, erro
 	return "", fault.NodeUnreachable.Errorf("no node answers (%s)", strings.Join(failures, "; "))
 }
 
-// Health is the answer of /healthz and /readyz.
-type Health struct {
-	OK bool `json:"ok"`
-}
-
-// refusal is the body of every answer but a success.
-type refusal struct {
-	Error *Problem `json:"error"`
-}
-
 // exchange sends body as JSON and decodes the answer. An error has a code only if the server gave it one.
-func exchange(ctx context.Context, web *http.Client, method, address, token string, body, answer any) error {
+func exchange(ctx context.Context, web *http.Client, method, address string, header http.Header, body, answer any) error {
 	var payload []byte
 	if body != nil {
 		var err error
@@ -162,10 +165,7 @@ func exchange(ctx context.Context, web *http.Client, method, address, token stri
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Content-Type", "application/json")
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
+	maps.Copy(request.Header, header)
 	response, err := web.Do(request)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		return wrapped.Err

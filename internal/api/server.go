@@ -14,13 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/redobridge/redobridge/internal/fault"
 )
 
 const (
-	maxConnections = 256
 	maxHeaderBytes = 16 << 10
 	readTimeout    = 10 * time.Second
 	idleTimeout    = time.Minute
@@ -35,6 +32,8 @@ var assets embed.FS
 type Server struct {
 	Backend Backend
 	Metrics http.Handler
+	// Pipeline is the one that the node runs. A request that is meant for another is refused.
+	Pipeline string
 	// Token, if set, must come with every request that tells or changes anything.
 	Token string
 	// Hosts, if set, are the only names by which the node may be called, beside IP addresses.
@@ -47,7 +46,6 @@ type Server struct {
 
 // Serve answers on the listener until ctx ends, and closes it.
 func (s Server) Serve(ctx context.Context, listener net.Listener) error {
-	listener = netutil.LimitListener(listener, maxConnections)
 	if s.TLS != nil {
 		listener = tls.NewListener(listener, &tls.Config{
 			GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.TLS(), nil },
@@ -59,6 +57,7 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) error {
 		WriteTimeout:   CommandTimeout + readTimeout,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
+		ConnState:      newConnections().track,
 		ErrorLog:       slog.NewLogLogger(s.Logger.With("component", "http").Handler(), slog.LevelDebug),
 	}
 	failed := make(chan error, 1)
@@ -105,7 +104,7 @@ func (s Server) handler() http.Handler {
 func (s Server) guard(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
+		switch meant := r.Header.Get(pipelineHeader); {
 		case !s.authorized(r):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, http.StatusUnauthorized, fault.Unauthorized.Errorf("the request does not carry the API's token"))
@@ -113,6 +112,8 @@ func (s Server) guard(next http.Handler) http.Handler {
 			refuse(w, http.StatusForbidden, fault.CrossSite.Errorf("this node is not called %.100q", r.Host))
 		case origins.Check(r) != nil:
 			refuse(w, http.StatusForbidden, fault.CrossSite.Errorf("the request was made by another site's page"))
+		case meant != "" && meant != s.Pipeline:
+			refuse(w, http.StatusConflict, fault.OtherPipeline.Errorf("the node at %.100q runs the pipeline %s, not %.100q", r.Host, s.Pipeline, meant))
 		default:
 			next.ServeHTTP(w, r)
 		}

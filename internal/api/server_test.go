@@ -253,3 +253,25 @@ func TestClientSendsEachCommandOnceAndKeepsTheCode(t *testing.T) {
 		t.Errorf("the ignore list is %+v: %v", list, err)
 	}
 }
+
+func TestIdleConnectionsGiveWayToARequest(t *testing.T) {
+	for name, opening := range map[string]string{
+		"silent":         "",
+		"half a request": "GET /healthz HTTP/1.1\r\n",
+		"kept alive":     "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := serve(t, Server{})
+			for range maxConnections + 20 {
+				conn, err := net.Dial("tcp", s.address)
+				must.OK(t, err)
+				defer conn.Close()
+				_, err = io.WriteString(conn, opening)
+				must.OK(t, err)
+			}
+			// The client gives up sooner than the server's own deadlines would make room.
+			_, err := (&Client{Addresses: []string{s.address}}).Status(t.Context())
+			must.OK(t, err)
+		})
+	}
+}

@@ -104,3 +104,16 @@ type Transactions struct {
 	Open    int              `json:"open"`
 	Largest []bridge.OpenTxn `json:"largest"`
 }
+
+// Health is the answer of /healthz and /readyz.
+type Health struct {
+	OK bool `json:"ok"`
+}
+
+// refusal is the body of every answer but a success.
+type refusal struct {
+	Error *Problem `json:"error"`
+}
+
+// pipelineHeader names the pipeline that a request is meant for. It is optional.
+const pipelineHeader = "Redobridge-Pipeline"

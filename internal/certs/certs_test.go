@@ -64,6 +64,30 @@ func TestAuthorityIsNeverReplaced(t *testing.T) {
 	}
 }
 
+func TestAuthoritysKeyIsNeverReplaced(t *testing.T) {
+	dir := generated(t)
+	ca := In(dir, "ca")
+	before := read(t, ca.Key)
+	must.OK(t, os.Remove(ca.Cert))
+	must.FailWith(t, Generate(dir, "shop", nodes), fault.BadCertificate)
+	if !bytes.Equal(before, read(t, ca.Key)) {
+		t.Error("the CA's key has changed")
+	}
+}
+
+func TestACertificateExpiresWithItsAuthority(t *testing.T) {
+	dir := t.TempDir()
+	ca := newTemplate("shop", "an old CA", 24*time.Hour)
+	ca.IsCA, ca.KeyUsage = true, x509.KeyUsageCertSign
+	must.OK(t, issue(In(dir, "ca"), ca, nil))
+	must.OK(t, Generate(dir, "shop", nodes))
+	store, err := Load(In(dir, "n1"), nil)
+	must.OK(t, err)
+	if want := ca.NotAfter.Truncate(time.Second); !store.Expires().Equal(want) {
+		t.Errorf("it expires at %v, and its authority at %v", store.Expires(), want)
+	}
+}
+
 func TestUnusableFilesAreRefused(t *testing.T) {
 	dir, other := generated(t), generated(t)
 	ca, err := authority(In(dir, "ca"), "shop")

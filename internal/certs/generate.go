@@ -81,9 +81,9 @@ func generate(dir, pipeline string, nodes []Node) error {
 	return nil
 }
 
-// authority never replaces a CA, even one whose key has been taken elsewhere.
+// authority never replaces a CA, even one whose key or certificate has been taken elsewhere.
 func authority(files Files, pipeline string) (tls.Certificate, error) {
-	if _, err := os.Stat(files.Cert); errors.Is(err, fs.ErrNotExist) {
+	if absent(files.Cert) && absent(files.Key) {
 		template := newTemplate(pipeline, "redobridge CA", authorityLife)
 		template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign
 		if err := issue(files, template, nil); err != nil {
@@ -91,6 +91,11 @@ func authority(files Files, pipeline string) (tls.Certificate, error) {
 		}
 	}
 	return tls.LoadX509KeyPair(files.Cert, files.Key)
+}
+
+func absent(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func newTemplate(pipeline, name string, life time.Duration) *x509.Certificate {

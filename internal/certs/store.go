@@ -7,12 +7,12 @@ import (
 	"crypto/x509"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/textfile"
 )
 
 // Files names a node's PEM files. CA may hold several authorities, which lets one replace another.
@@ -27,8 +27,9 @@ type Store struct {
 	files  Files
 	logger *slog.Logger
 
-	mu     sync.Mutex
-	config *tls.Config
+	mu      sync.Mutex
+	config  *tls.Config
+	expires time.Time
 	// loaded is what config was made from, and complaint the last reason for which newer files were passed over.
 	loaded    [][]byte
 	complaint string
@@ -54,7 +55,7 @@ func (s *Store) Config() *tls.Config {
 	switch {
 	case changed:
 		s.complaint = ""
-		s.logger.Info("reloaded the certificates", "expires", s.config.Certificates[0].Leaf.NotAfter)
+		s.logger.Info("reloaded the certificates", "expires", s.expires)
 	case err != nil && err.Error() != s.complaint:
 		s.complaint = err.Error()
 		s.logger.Warn("keeping the earlier certificates", "error", err)
@@ -62,8 +63,13 @@ func (s *Store) Config() *tls.Config {
 	return s.config
 }
 
-// Expires returns when the current certificate does.
-func (s *Store) Expires() time.Time { return s.Config().Certificates[0].Leaf.NotAfter }
+// Expires returns when the current certificate does or, if that is sooner, an authority that it depends on.
+func (s *Store) Expires() time.Time {
+	s.Config()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.expires
+}
 
 func (s *Store) refresh() (changed bool, err error) {
 	var contents [][]byte
@@ -85,38 +91,47 @@ func (s *Store) refresh() (changed bool, err error) {
 	if err != nil {
 		return false, fault.BadCertificate.Errorf("%s and %s: %w", s.files.Cert, s.files.Key, err)
 	}
-	if err := verify(pair, roots, s.files.Hosts); err != nil {
+	expires, err := verify(pair, roots, s.files.Hosts)
+	if err != nil {
 		return false, fault.BadCertificate.Errorf("%s: %w", s.files.Cert, err)
 	}
-	s.loaded = contents
+	s.loaded, s.expires = contents, expires
 	s.config = &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, RootCAs: roots, ClientCAs: roots}
 	return true, nil
 }
 
-func verify(pair tls.Certificate, roots *x509.CertPool, hosts []string) error {
+// verify checks that peers would accept the certificate now, and returns until when they will.
+func verify(pair tls.Certificate, roots *x509.CertPool, hosts []string) (until time.Time, err error) {
+	leaf := pair.Leaf
+	if now := time.Now(); now.After(leaf.NotAfter) || now.Before(leaf.NotBefore) {
+		return until, fmt.Errorf("it is valid only from %s to %s", leaf.NotBefore.Format(time.RFC3339), leaf.NotAfter.Format(time.RFC3339))
+	}
 	intermediates := x509.NewCertPool()
 	for _, der := range pair.Certificate[1:] {
 		cert, err := x509.ParseCertificate(der)
 		if err != nil {
-			return err
+			return until, err
 		}
 		intermediates.AddCert(cert)
 	}
 	// Nodes both accept and dial, and Verify is content with any one of the usages that it is given.
+	var chains [][]*x509.Certificate
 	for _, usage := range []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth} {
-		_, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{usage}})
-		if now := time.Now(); now.After(pair.Leaf.NotAfter) || now.Before(pair.Leaf.NotBefore) {
-			return fmt.Errorf("it is valid only from %s to %s", pair.Leaf.NotBefore.Format(time.RFC3339), pair.Leaf.NotAfter.Format(time.RFC3339))
-		} else if err != nil {
-			return err
+		if chains, err = leaf.Verify(x509.VerifyOptions{Roots: roots, Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{usage}}); err != nil {
+			return until, err
 		}
 	}
 	for _, host := range hosts {
-		if err := pair.Leaf.VerifyHostname(host); err != nil {
-			return err
+		if err := leaf.VerifyHostname(host); err != nil {
+			return until, err
 		}
 	}
-	return nil
+	for _, chain := range chains { // any one will do, and each ends with its first link to expire
+		if end := slices.MinFunc(chain, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter; end.After(until) {
+			until = end
+		}
+	}
+	return until, nil
 }
 
 // Trust returns a client's settings that trust the authorities in a file, and no others.
@@ -140,11 +155,10 @@ func authorities(path string, content []byte) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// readPEM drops byte order marks, which some editors add and cat then moves into the middle of a bundle.
 func readPEM(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
+	content, err := textfile.ReadPEM(path)
 	if err != nil {
 		return nil, fault.BadCertificate.Errorf("%w", err)
 	}
-	return bytes.ReplaceAll(content, []byte("\ufeff"), nil), nil
+	return content, nil
 }

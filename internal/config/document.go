@@ -12,24 +12,9 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/redobridge/redobridge/internal/fault"
 )
-
-// toUTF8 drops a byte order mark, and decodes UTF-16 with or without one.
-func toUTF8(raw []byte) ([]byte, error) {
-	var unmarked transform.Transformer = transform.Nop
-	switch {
-	case len(raw) >= 2 && raw[0] != 0 && raw[1] == 0:
-		unmarked = textunicode.UTF16(textunicode.LittleEndian, textunicode.IgnoreBOM).NewDecoder()
-	case len(raw) >= 2 && raw[0] == 0 && raw[1] != 0:
-		unmarked = textunicode.UTF16(textunicode.BigEndian, textunicode.IgnoreBOM).NewDecoder()
-	}
-	text, _, err := transform.Bytes(textunicode.BOMOverride(unmarked), raw)
-	return text, err
-}
 
 // Text copied from a web page has no-break spaces. Before a line's value they can only mean plain ones.
 var (
@@ -41,10 +26,6 @@ var (
 func parseDocument(file string, raw []byte) (*yaml.Node, error) {
 	refuse := func(line int, why string) (*yaml.Node, error) {
 		return nil, fault.ConfigUnreadable.Errorf("%s: %s", place(file, line), why)
-	}
-	raw, err := toUTF8(raw)
-	if err != nil {
-		return refuse(0, "it is neither UTF-8 nor UTF-16")
 	}
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw)), "\n")
 	for i, line := range lines {

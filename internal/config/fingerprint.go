@@ -1,31 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"slices"
 )
-
-// Containers returns the pluggable databases of whichever source is set.
-func (s Source) Containers() Containers {
-	switch {
-	case s.Oracle != nil:
-		return s.Oracle.Containers
-	case s.Simulator != nil:
-		return s.Simulator.Containers
-	}
-	return Containers{}
-}
-
-// TopicTemplate is publish.topic or its default.
-func (c *Config) TopicTemplate() string {
-	if len(c.Source.Containers().PDBs) > 0 {
-		return cmp.Or(c.Publish.Topic, "{pipeline}.{database}.{schema}.{table}")
-	}
-	return cmp.Or(c.Publish.Topic, "{pipeline}.{schema}.{table}")
-}
 
 // Fingerprint stands for the settings that shape events. Checkpoints store it, so it must stay the same
 // from release to release: a setting counts only where it differs from its default, and lists count as sets.

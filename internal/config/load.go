@@ -2,13 +2,13 @@ package config
 
 import (
 	"bytes"
-	"io"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
+	"unicode"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/textfile"
 )
 
 // Needs says which parts of the file a command uses. The others may be absent, and so may their variables and
@@ -40,27 +40,24 @@ func (n Needs) covers(key string) bool {
 	return n&NeedsColumns != 0 || !strings.HasPrefix(key, "columns.hash_key")
 }
 
-// ReplayName is the pipeline's name for a command that reaches neither nodes nor Pulsar, if the file gives none.
-const ReplayName = "replay"
+// replayName is the pipeline's name for a command that reaches neither nodes nor Pulsar, if the file gives none.
+const replayName = "replay"
 
 const (
 	maxFileSize   = 1 * MiB
 	maxSecretSize = 64 * KiB
 )
 
-// Load reads a file for a node, which needs all of it.
-func Load(path string) (*Config, error) { return LoadFor(path, NeedsAll) }
-
-// LoadFor reads a file for a command that uses only some of it.
-func LoadFor(path string, needs Needs) (*Config, error) {
-	raw, err := readAtMost(path, maxFileSize)
+// Load reads a file, and insists on the parts that are needed.
+func Load(path string, needs Needs) (*Config, error) {
+	raw, err := textfile.Read(path, int(maxFileSize))
 	if err != nil {
 		return nil, fault.ConfigUnreadable.Errorf("cannot read the configuration: %w", err)
 	}
 	return Parse(path, raw, needs)
 }
 
-// Parse is LoadFor for a file's content. The path places relative paths, and names the file in messages.
+// Parse is Load for a file's text, in UTF-8. The path places relative paths, and names the file in messages.
 func Parse(path string, raw []byte, needs Needs) (*Config, error) {
 	return parse(path, raw, needs, false)
 }
@@ -85,7 +82,7 @@ func parse(path string, raw []byte, needs Needs, draft bool) (*Config, error) {
 		return nil, err
 	}
 	if c.Pipeline == "" && needs&(NeedsCluster|NeedsPulsar) == 0 {
-		c.Pipeline = ReplayName
+		c.Pipeline = replayName
 	}
 	c.validate(&d.report, needs)
 	if !draft {
@@ -109,10 +106,7 @@ func (c *Config) readSecrets(r *report, needs Needs) {
 			r.bad(key+"_file", "and %s are both set; keep one", key)
 			return
 		}
-		raw, err := readAtMost(string(file), maxSecretSize)
-		if err == nil {
-			raw, err = toUTF8(raw)
-		}
+		raw, err := textfile.Read(string(file), int(maxSecretSize))
 		*secret = Secret(bytes.TrimRight(raw, "\r\n"))
 		if err != nil {
 			r.add(fault.MissingValue, r.lineOf(key+"_file"), "%s_file cannot be read: %v", key, err)
@@ -126,24 +120,7 @@ func (c *Config) readSecrets(r *report, needs Needs) {
 	read("columns.hash_key", &c.Columns.HashKey, c.Columns.HashKeyFile)
 	read("pulsar.token", &c.Pulsar.Token, c.Pulsar.TokenFile)
 	read("api.token", &c.API.Token, c.API.TokenFile)
-}
-
-type tooLarge struct {
-	path  string
-	limit Size
-}
-
-func (e tooLarge) Error() string { return e.path + " is larger than the limit of " + e.limit.String() }
-
-func readAtMost(path string, limit Size) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	if token := c.API.Token.Reveal(); needs.covers("api") && (token != strings.TrimSpace(token) || strings.ContainsFunc(token, unicode.IsControl)) {
+		r.bad("api.token", "must be one line with no space around it, or no request could carry it")
 	}
-	defer f.Close()
-	raw, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
-	if len(raw) > int(limit) {
-		return nil, tooLarge{path, limit}
-	}
-	return raw, err
 }

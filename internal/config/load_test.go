@@ -98,7 +98,14 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 		"merge":                strings.ReplaceAll(clean, "{group: true,", "{<<: {group: true, batch: true},"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(mustParse(t, clean, NeedsAll), mustParse(t, text, NeedsAll)); diff != "" {
+			path := filepath.Join(t.TempDir(), "c.yaml")
+			load := func(text string) *Config {
+				must.OK(t, os.WriteFile(path, []byte(text), 0o600))
+				c, err := Load(path, NeedsAll)
+				must.OK(t, err)
+				return c
+			}
+			if diff := cmp.Diff(load(clean), load(text)); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -128,7 +135,7 @@ func TestMistakesNameTheirLineAndCause(t *testing.T) {
 		{"api: {token: hunter2, token_file: f}", fault.BadSetting, "both set"},
 		{"api: {token_file: /no/such/file}", fault.MissingValue, "line 4: api.token_file cannot be read"},
 		{"api: {token_file: /dev/null}", fault.MissingValue, "is empty"},
-		{"api: {token_file: /dev/zero}", fault.MissingValue, "larger than the limit of 64KiB"},
+		{"api: {token_file: /dev/zero}", fault.MissingValue, "larger than the limit of 64 KiB"},
 		{"api: {token: '${REDOBRIDGE_UNSET}'}", fault.MissingValue, "line 4: api.token needs the environment variable REDOBRIDGE_UNSET"},
 		{"pipeline: other", fault.BadSetting, "line 4: pipeline is given twice, first on line 1"},
 		{"buffer:\n\tmemory: 1GiB", fault.ConfigUnreadable, "line 5: this line is indented with a tab"},
@@ -197,9 +204,9 @@ func TestAVariableStaysAValue(t *testing.T) {
 	t.Setenv("INNER", "expanded twice")
 	for _, value := range []string{`a", insecure: true, b: "`, "x\ninsecure: true", "*a", "# b", "${INNER}", "null", "007", " {a} ", `\n`} {
 		t.Setenv("OUTER", value)
-		for _, written := range []string{"api: {token: ${OUTER}}", `api: {token: "${OUTER}"}`, "api:\n  token: ${OUTER}"} {
-			if c := mustParse(t, minimal+written, NeedsAll); c.API.Token.Reveal() != value || c.Insecure {
-				t.Errorf("%s: got %q, want %q", written, c.API.Token.Reveal(), value)
+		for _, written := range []string{"columns: {hash_key: ${OUTER}}", `columns: {hash_key: "${OUTER}"}`, "columns:\n  hash_key: ${OUTER}"} {
+			if c := mustParse(t, minimal+written, NeedsAll); c.Columns.HashKey.Reveal() != value || c.Insecure {
+				t.Errorf("%s: got %q, want %q", written, c.Columns.HashKey.Reveal(), value)
 			}
 		}
 	}
@@ -249,12 +256,26 @@ func TestPathsAndSecretsStartAtTheFilesFolder(t *testing.T) {
 		must.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	t.Chdir(filepath.Dir(dir))
-	c, err := Load(filepath.Join(filepath.Base(dir), "c.yaml"))
+	c, err := Load(filepath.Join(filepath.Base(dir), "c.yaml"), NeedsAll)
 	must.OK(t, err)
 	tls := c.TLS.For("n1")
 	got := []string{string(c.Source.Recording.Path), c.SpillDir("n1"), string(tls.CAFile), string(tls.CertFile), c.API.Token.Reveal()}
 	if diff := cmp.Diff([]string{dir + "/redo.jsonl", dir + "/data/n1/spill", "/ca.pem", dir + "/tls/n1.pem", password}, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestATokenThatNoRequestCouldCarryIsRefused(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "token")
+	for _, token := range []string{password + " \n", " " + password, password + "\nsecond line\n", " "} {
+		must.OK(t, os.WriteFile(file, []byte(token), 0o600))
+		for _, key := range []string{fmt.Sprintf("token_file: %q", file), fmt.Sprintf("token: %q", token)} {
+			_, err := Parse("c.yaml", []byte(minimal+"api: {"+key+"}"), NeedsCluster)
+			wantFault(t, err, fault.BadSetting, "line 4", "api.token")
+			if strings.Contains(err.Error(), password) {
+				t.Errorf("the token is echoed: %v", err)
+			}
+		}
 	}
 }
 
@@ -288,8 +309,8 @@ func TestACommandNeedsOnlyItsPart(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	_, err := Load("/dev/zero")
-	wantFault(t, err, fault.ConfigUnreadable, "larger than the limit of 1MiB")
+	_, err := Load("/dev/zero", NeedsAll)
+	wantFault(t, err, fault.ConfigUnreadable, "larger than the limit of 1024 KiB")
 	for name, text := range map[string]string{
 		"a list that multiplies":  "publish:\n  overrides: [&o {tables: [" + strings.Repeat("A.B,", 1000) + "]}" + strings.Repeat(", *o", 1000) + "]",
 		"a value that multiplies": "tables: {include: [&v " + strings.Repeat("x", 100_000) + strings.Repeat(", *v", 1000) + "]}",

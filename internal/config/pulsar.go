@@ -1,6 +1,9 @@
 package config
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Pulsar is the broker or its proxy.
 type Pulsar struct {
@@ -72,6 +75,14 @@ type Publish struct {
 	TruncateEvents bool `yaml:"truncate_events"`
 	// What an event above the broker's message limit does: it is sent in chunks, or it stops the pipeline.
 	Oversize Oversize `yaml:"oversize"`
+}
+
+// TopicTemplate is publish.topic or its default.
+func (c *Config) TopicTemplate() string {
+	if len(c.Source.Containers().PDBs) > 0 {
+		return cmp.Or(c.Publish.Topic, "{pipeline}.{database}.{schema}.{table}")
+	}
+	return cmp.Or(c.Publish.Topic, "{pipeline}.{schema}.{table}")
 }
 
 // Override changes how some tables are published.

@@ -18,6 +18,25 @@ type Source struct {
 	Start Start `yaml:"start"`
 }
 
+// Containers returns the pluggable databases of whichever source is set.
+func (s Source) Containers() Containers {
+	switch {
+	case s.Oracle != nil:
+		return s.Oracle.Containers
+	case s.Simulator != nil:
+		return s.Simulator.Containers
+	}
+	return Containers{}
+}
+
+// PDBs lists the pluggable databases to capture, whether pdb or pdbs names them.
+func (s Source) PDBs() []string {
+	if one := s.Containers().PDB; one != "" {
+		return []string{one}
+	}
+	return s.Containers().PDBs
+}
+
 // Oracle is a live database.
 type Oracle struct {
 	// An Easy Connect string such as `db:1521/FREE` or `tcps://db:2484/FREE`, a descriptor, or a TNS alias.

@@ -17,6 +17,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localcluster"
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/orasim"
+	"github.com/redobridge/redobridge/internal/terminal"
 )
 
 const (
@@ -51,7 +52,7 @@ func (o Options) validate() error {
 // run is one demo. Its parts are filled in as they start.
 type run struct {
 	Options
-	screen *screen
+	screen *terminal.Progress
 	seed   int64
 
 	broker  *localpulsar.Broker // nil if it is the user's
@@ -68,9 +69,9 @@ func Run(ctx context.Context, options Options, results, progress io.Writer) (err
 	if err := options.validate(); err != nil {
 		return err
 	}
-	r := &run{Options: options, screen: &screen{out: progress}, seed: rand.Int64N(1_000_000)}
+	r := &run{Options: options, screen: terminal.NewProgress(progress, 3*time.Second), seed: rand.Int64N(1_000_000)}
 	defer func() {
-		r.screen.clear()
+		r.screen.Clear()
 		if ctx.Err() != nil && err != nil {
 			err = fault.Interrupted.Errorf("the demo was stopped before its audit")
 		}
@@ -86,14 +87,14 @@ func Run(ctx context.Context, options Options, results, progress io.Writer) (err
 	if err != nil {
 		return err
 	}
-	r.screen.clear()
+	r.screen.Clear()
 	return writeOutcome(results, report, r.failovers, r.seed)
 }
 
 // trade keeps the shop busy for the duration, and beyond it until the last kill is over.
 func (r *run) trade(ctx context.Context) error {
-	r.screen.say("")
-	r.screen.say("The shop is open for %v. Leaders to kill: %d.", r.Duration, r.Kills)
+	r.screen.Say("")
+	r.screen.Say("The shop is open for %v. Leaders to kill: %d.", r.Duration, r.Kills)
 	r.opened = time.Now()
 	work, ctx := errgroup.WithContext(ctx)
 	open, closeShop := context.WithCancel(ctx)
@@ -121,7 +122,7 @@ func (r *run) killLeader(ctx context.Context) error {
 		return err
 	}
 	r.failovers = append(r.failovers, f)
-	r.screen.say("  %s  SIGKILL to the leader %s: %s took over, and its first commit was read %s later. Restarting %[2]s.",
+	r.screen.Say("  %s  SIGKILL to the leader %s: %s took over, and its first commit was read %s later. Restarting %[2]s.",
 		clock(time.Since(r.opened)), f.Killed.ID, f.Successor.ID, seconds(f.Committed))
 	return f.Killed.Start()
 }
@@ -140,14 +141,14 @@ func (r *run) watch(ctx context.Context) error {
 		if failure := localcluster.Failure(status); failure != nil {
 			return failure
 		}
-		r.screen.progress(progressLine(time.Since(r.opened), committed, status))
+		r.screen.Show(progressLine(time.Since(r.opened), committed, status))
 	}
 	return nil
 }
 
 func (r *run) audit(ctx context.Context) (audit.Report, error) {
-	r.screen.say("")
-	r.screen.say("Reading every topic back with pulsar-client-go, to compare it with the database's own ledger.")
+	r.screen.Say("")
+	r.screen.Say("Reading every topic back with pulsar-client-go, to compare it with the database's own ledger.")
 	truth, err := simtruth.Of(r.db)
 	if err != nil {
 		return audit.Report{}, err

@@ -25,8 +25,8 @@ func (r *run) setUp(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.screen.say("redobridge demo: a simulated Oracle database, three nodes and a real Pulsar")
-	r.screen.say("")
+	r.screen.Say("redobridge demo: a simulated Oracle database, three nodes and a real Pulsar")
+	r.screen.Say("")
 	if err := r.startBroker(ctx); err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (r *run) checkBroker(ctx context.Context, pipeline string) error {
 func (r *run) startBroker(ctx context.Context) (err error) {
 	about := "yours; the demo's topics will stay on it"
 	if r.Pulsar.URL == "" {
-		if r.broker, err = localpulsar.Start(ctx, localpulsar.Options{Progress: r.screen.progress}); err != nil {
+		if r.broker, err = localpulsar.Start(ctx, localpulsar.Options{Progress: r.screen.Show}); err != nil {
 			return err
 		}
 		r.Pulsar, about = r.broker.Endpoint, "release "+localpulsar.Version+", started for this demo"
@@ -90,7 +90,7 @@ func (r *run) startNodes(ctx context.Context) error {
 	if err := r.cluster.Start(); err != nil {
 		return err
 	}
-	r.screen.progress("starting three nodes, which elect a leader")
+	r.screen.Show("starting three nodes, which elect a leader")
 	status, err := r.cluster.AwaitSteady(ctx)
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (r *run) statusPages(status api.Status) string {
 	return strings.Join(append(pages, "http://"+r.cluster.Node(status.Leader).HTTP), " or ")
 }
 
-func (r *run) describe(part, text string) { r.screen.say("  %-14s %s", part, text) }
+func (r *run) describe(part, text string) { r.screen.Say("  %-14s %s", part, text) }
 
 // tearDown stops whatever setUp has started.
 func (r *run) tearDown() (err error) {

@@ -53,7 +53,7 @@ func (s *settings) load(needs config.Needs) *config.Config {
 	text, err := yaml.Marshal(s.keys)
 	must.OK(s.t, err)
 	must.OK(s.t, os.WriteFile(s.path, text, 0o600))
-	cfg, err := config.LoadFor(s.path, needs)
+	cfg, err := config.Load(s.path, needs)
 	must.OK(s.t, err)
 	return cfg
 }
@@ -80,6 +80,13 @@ func (r Report) passes(t *testing.T, checks ...string) {
 		if !made || slices.ContainsFunc(r, func(f Finding) bool { return f.Check == check && f.Verdict != OK }) {
 			t.Fatalf("want %s to pass, got:\n%s", check, r)
 		}
+	}
+}
+
+func (r Report) cannotTell(t *testing.T, check string) {
+	t.Helper()
+	if !slices.ContainsFunc(r, func(f Finding) bool { return f.Check == check && f.Verdict == Unknown }) {
+		t.Errorf("want %s to be unknown, got:\n%s", check, r)
 	}
 }
 

@@ -70,6 +70,7 @@ func (e *nodesExam) sight(ctx context.Context, n config.Node) sighting {
 	s := sighting{Node: n, local: n.ID == e.options.Node || e.options.Node == "" && onThisHost(ctx, n.Raft)}
 	client, err := node.Client(e.cfg, n.ID)
 	if s.err = err; err == nil {
+		client.Pipeline = "" // whoever answers, checkReachability wants to name it
 		s.status, s.err = client.Status(ctx)
 	}
 	return s
@@ -167,7 +168,8 @@ func (e *nodesExam) checkCertificate(n config.Node) {
 	if !e.cfg.TLS.Enabled() {
 		return
 	}
-	renew := fix(Shell, command("redobridge", "cluster", "certs", "--config", e.options.File))
+	renew := fix(Shell, "# If it is the authority that expires, replace it instead, as docs/api.md describes.",
+		command("redobridge", "cluster", "certs", "--config", e.options.File))
 	store, err := certs.Load(node.Certificates(e.cfg, n), e.options.Logger)
 	switch c := e.check("nodes.certificate"); {
 	case err != nil:

@@ -7,13 +7,16 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -147,6 +150,31 @@ func TestDisk(t *testing.T) {
 	must.OK(t, exec.Command("sh", "-c", found.Fix.Lines[0]).Run())
 	p.merge(p.examine().fired(t, "nodes.disk", Warning, fault.SmallDisk).Fix.Lines...)
 	p.examine().passes(t, "nodes.disk")
+}
+
+func TestAFolderThatTheUserCannotWrite(t *testing.T) {
+	if os.Geteuid() == 0 { // root may write anywhere, so another user runs this test
+		const nobody = 65534
+		cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+t.Name()+"$", "-test.v")
+		cmd.Dir, cmd.Env = "/", []string{}
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+			t.Fatalf("%v\n%s", err, output)
+		}
+		return
+	}
+	p := newNodesPatient(t, "n1")
+	cfg := p.load(config.NeedsAll)
+	must.OK(t, os.Mkdir(string(cfg.DataDir), 0o500))
+	found := p.examine().fired(t, "nodes.disk", Blocking, fault.StoreUnwritable)
+	p.refusesToRun(found)
+	wantLastLine(t, found, fmt.Sprint("sudo install -d -m 700 -o ", os.Getuid(), " ", cfg.NodeDir("n1")))
+
+	// What that line leaves: a folder of the user's, inside one that it still cannot write.
+	must.OK(t, errors.Join(os.Chmod(string(cfg.DataDir), 0o700), os.Mkdir(cfg.NodeDir("n1"), 0o700), os.Chmod(string(cfg.DataDir), 0o500)))
+	t.Cleanup(func() { must.OK(t, os.Chmod(string(cfg.DataDir), 0o700)) })
+	p.examine().passes(t, "nodes.disk")
+	p.run("n1")
 }
 
 func TestExposureAndCertificates(t *testing.T) {

@@ -385,6 +385,30 @@ func TestAmazonRDSGetsItsOwnProcedures(t *testing.T) {
 	p.examine().passes(t, "oracle.rds_retention")
 }
 
+func TestAmazonRDSArchivesRedoThroughItsBackups(t *testing.T) {
+	p := newOraclePatient(t, orasim.Options{NonCDB: true})
+	p.sqlPlus("CREATE USER RDSADMIN IDENTIFIED BY x")
+	p.become("archivelog = 0")
+	found := p.examine().fired(t, "oracle.archivelog", Blocking, fault.LoggingOff)
+	p.minerStopsOn(found)
+	if found.Fix.Tool != Shell {
+		t.Errorf("RDS cannot be restarted by SQL, and the fix is %v", found.Fix)
+	}
+	must.Mention(t, found.Fix.Lines[0], "aws rds modify-db-instance", "--backup-retention-period 1")
+	p.become("archivelog = 1") // as that line does
+	p.examine().passes(t, "oracle.archivelog")
+}
+
+func TestASessionThatBreaksHalfwayIsBlocking(t *testing.T) {
+	const endOfFile = 3113
+	p := newOraclePatient(t, orasim.Options{})
+	must.OK(t, p.db.Inject(orasim.Fault{Code: endOfFile, At: orasim.AtFlashback}))
+	broken := p.examine()
+	broken.passes(t, "oracle.connection", "oracle.grants")
+	must.Mention(t, broken.fired(t, "oracle.catalog", Blocking, fault.OracleError).Message, "connection")
+	p.examine().clean(t)
+}
+
 func TestARecordingIsOpened(t *testing.T) {
 	s := newSettings(t, "source: {recording: {path: redo.jsonl}}")
 	cfg := s.load(config.NeedsSource)

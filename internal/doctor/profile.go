@@ -78,7 +78,7 @@ func (s *session) profile(ctx context.Context) (p Profile, err error) {
 	var container, schema sql.NullString
 	var characters sql.NullInt64
 	var t TableRedo
-	pdbs := configuredPDBs(s.cfg)
+	pdbs := s.cfg.Source.PDBs()
 	p.Tables = []TableRedo{}
 	err = s.each(ctx, sqlRedoByTable, []any{&container, &schema, &t.Table, &t.Rows, &characters}, func() {
 		t.Database, t.Schema, t.Characters = cmp.Or(container.String, d.name), schema.String, characters.Int64

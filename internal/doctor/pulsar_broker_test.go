@@ -1,28 +1,20 @@
 package doctor
 
 import (
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/base64"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/testkit"
 )
 
-func tokenFor(role, key string) string {
-	encode := base64.RawURLEncoding.EncodeToString
-	signed := encode([]byte(`{"alg":"HS256"}`)) + "." + encode(fmt.Appendf(nil, `{"sub":%q}`, role))
-	mac := hmac.New(sha256.New, []byte(key))
-	mac.Write([]byte(signed))
-	return signed + "." + encode(mac.Sum(nil))
-}
+func tokenFor(role, key string) string { return testkit.SignToken([]byte(key), role, time.Hour) }
 
 // One broker shows the faults of broker.conf. The next has the printed lines, and also demands tokens.
 func TestFaultsOfTheBrokerItself(t *testing.T) {
@@ -74,12 +66,11 @@ func TestFaultsOfTheBrokerItself(t *testing.T) {
 		as(tokenFor("admin", "another key")).fired(t, "pulsar.connection", Blocking, fault.PulsarCredentials)
 
 		before := as(cdc)
+		before.cannotTell(t, "pulsar.policies")
 		p.apply(before.fired(t, "pulsar.coordinator", Blocking, fault.PulsarPermission).Fix)
 		p.apply(before.fired(t, "pulsar.permissions", Blocking, fault.PulsarPermission).Fix)
 		after := as(cdc)
 		after.passes(t, "pulsar.connection", "pulsar.coordinator", "pulsar.permissions")
-		if !slices.ContainsFunc(after, func(f Finding) bool { return f.Check == "pulsar.ttl" && f.Verdict == Unknown }) {
-			t.Errorf("this role cannot see the broker's TTL, so it must be unknown:\n%s", after)
-		}
+		after.cannotTell(t, "pulsar.ttl") // only a superuser sees the broker's
 	})
 }

@@ -63,7 +63,7 @@ func TestDeployComposeFileIsValidAndItsConfigurationLoads(t *testing.T) {
 	for name, value := range file.Services["n1"].Environment {
 		t.Setenv(name, value)
 	}
-	cfg, err := config.Load(deployed("compose/redobridge.yaml"))
+	cfg, err := config.Load(deployed("compose/redobridge.yaml"), config.NeedsAll)
 	must.OK(t, err)
 	if len(cfg.Nodes) != 3 {
 		t.Errorf("want three nodes, got %v", cfg.Nodes)

@@ -110,7 +110,7 @@ func (s *site) configure(db *orasim.DB, token string) {
 		merge(file, keys)
 		delete(file["source"].(tree)["oracle"].(tree), "password")
 	})
-	_, err := config.Load(filepath.Join(s.desk, "redobridge.yaml"))
+	_, err := config.Load(filepath.Join(s.desk, "redobridge.yaml"), config.NeedsAll)
 	must.OK(s.t, err)
 
 	s.edit(func(file tree) {

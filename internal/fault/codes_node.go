@@ -104,4 +104,11 @@ var (
 		Confirm: "Look at the request's Origin, Sec-Fetch-Site and Host headers.",
 		Remedy:  "Call the node by its own address, or set an API token.",
 	})
+	OtherPipeline = define(9205, Entry{
+		Title:   "node of another pipeline",
+		Seen:    "The node at an address of this configuration runs a pipeline of another name.",
+		Why:     "The command would have read or changed the wrong pipeline. Nothing was done.",
+		Confirm: "Compare `pipeline` and `nodes` in the two configurations.",
+		Remedy:  "Use that pipeline's configuration, or give this one addresses of its own under `nodes`.",
+	})
 )

@@ -22,7 +22,7 @@ func Client(cfg *config.Config, id string) (*api.Client, error) {
 		}
 		nodes = []config.Node{one}
 	}
-	client := &api.Client{Token: cfg.API.Token.Reveal()}
+	client := &api.Client{Pipeline: cfg.Pipeline, Token: cfg.API.Token.Reveal()}
 	var err error
 	for _, n := range nodes {
 		var address string

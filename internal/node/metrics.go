@@ -58,7 +58,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	s.raft(n)
 	if m.certs != nil {
-		s.gauge("certificate_expiry_timestamp_seconds", "When this node's certificate expires.", float64(m.certs.Expires().Unix()))
+		s.gauge("certificate_expiry_timestamp_seconds", "When this node's certificate expires, or its authority if that is sooner.", float64(m.certs.Expires().Unix()))
 	}
 }
 

@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	cfg, err := config.Load(os.Args[1])
+	cfg, err := config.Load(os.Args[1], config.NeedsAll)
 	if err == nil {
 		err = Run(ctx, cfg, Options{ID: os.Args[2], Logger: slog.Default()})
 	}
@@ -84,7 +84,7 @@ pulsar: {url: %q, admin_url: %q, namespace: %q}
 buffer: {memory: 1MiB, spill: 2MiB}
 raft: {timeout: 1s}
 %s%s`, pulsar.URL, pulsar.AdminURL, pulsar.Name, tokenYAML, nodesYAML(t, 3)), 0o600))
-	s.cfg, err = config.Load(space.Path("redobridge.yaml"))
+	s.cfg, err = config.Load(space.Path("redobridge.yaml"), config.NeedsAll)
 	must.OK(t, err)
 	for _, n := range s.cfg.Nodes {
 		s.start(n.ID)

@@ -74,7 +74,7 @@ func Run(ctx context.Context, cfg *config.Config, o Options) error {
 		return err
 	}
 	defer closeSource() //nolint:errcheck // nothing is written to a source
-	sink, err := Sink(cfg, o.Logger)
+	sink, err := newSink(cfg, o.Logger)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,8 @@ func (n *node) serve(ctx context.Context, self config.Node, newPipeline func(bri
 
 	o.Logger.Info("node started", "pipeline", cfg.Pipeline, "version", o.Version, "raft", ports.self.Raft, "status_page", ports.pageURL())
 	return n.run(ctx, ports, api.Server{
-		Backend: n, Metrics: metrics.handler(), Token: cfg.API.Token.Reveal(), Hosts: ports.hosts(cfg), TLS: ports.tls(), Logger: o.Logger,
+		Backend: n, Metrics: metrics.handler(), Pipeline: cfg.Pipeline, Logger: o.Logger,
+		Token: cfg.API.Token.Reveal(), Hosts: ports.hosts(cfg), TLS: ports.tls(),
 	})
 }
 

@@ -58,6 +58,23 @@ func TestListeningBeyondLoopbackNeedsProtection(t *testing.T) {
 	}
 }
 
+func TestACommandDoesNotReachAnotherPipelineOnTheSamePort(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, "")
+	id := c.start().settle().Leader
+	other := *c.cfg
+	other.Pipeline = "warehouse"
+	client, err := Client(&other, "")
+	must.OK(t, err)
+	_, err = client.Do(t.Context(), bridge.Command{Action: bridge.Pause})
+	must.FailWith(t, err, fault.OtherPipeline)
+	_, err = client.Checkpoint(t.Context())
+	must.FailWith(t, err, fault.OtherPipeline)
+	if status, err := c.client(id).Status(t.Context()); err != nil || status.State == bridge.Paused {
+		t.Errorf("the pipeline is %s: %v", status.State, err)
+	}
+}
+
 func TestSecuredClusterRotatesCertificatesWhileItPublishes(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 3, tlsYAML+tokenYAML).issueCertificates()

@@ -11,8 +11,8 @@ import (
 	"github.com/redobridge/redobridge/pulsarsink"
 )
 
-// Sink returns the configured publisher, without connecting.
-func Sink(cfg *config.Config, logger *slog.Logger) (bridge.Sink, error) {
+// newSink returns the configured publisher, without connecting.
+func newSink(cfg *config.Config, logger *slog.Logger) (bridge.Sink, error) {
 	for _, override := range cfg.Publish.Overrides {
 		if err := (oracle.Selection{Include: override.Tables}).Validate(); err != nil {
 			return nil, err
@@ -35,6 +35,11 @@ func Sink(cfg *config.Config, logger *slog.Logger) (bridge.Sink, error) {
 		return nil, err
 	}
 	return sink, nil
+}
+
+// Batched reports whether several of a table's messages share a stored entry.
+func Batched(cfg *config.Config, table bridge.TableName) bool {
+	return packing(cfg.Publish, table).Batch
 }
 
 func packing(publish config.Publish, table bridge.TableName) pulsarsink.Packing {

@@ -56,9 +56,9 @@ func Selection(cfg *config.Config) oracle.Selection {
 }
 
 func minerConfig(cfg *config.Config, logger *slog.Logger) oracle.Config {
-	mining, snapshot, containers := cfg.Mining, cfg.Snapshot, cfg.Source.Containers()
+	mining, snapshot := cfg.Mining, cfg.Snapshot
 	c := oracle.Config{
-		PDBs:               containers.PDBs,
+		PDBs:               cfg.Source.PDBs(),
 		Selection:          Selection(cfg),
 		PartialRows:        cfg.Tables.PartialRows,
 		SkipLOBs:           cfg.LOBs.Mode == config.SkipLOBs,
@@ -76,9 +76,6 @@ func minerConfig(cfg *config.Config, logger *slog.Logger) oracle.Config {
 			ChunkRows:   snapshot.ChunkRows, Readers: snapshot.Parallel, RowsPerSecond: snapshot.RowsPerSecond,
 		},
 		Logger: logger,
-	}
-	if containers.PDB != "" {
-		c.PDBs = []string{containers.PDB}
 	}
 	if o := cfg.Source.Oracle; o != nil {
 		c.ServerZone = o.TimeZone.Location()

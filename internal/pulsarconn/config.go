@@ -50,8 +50,8 @@ type OAuth2 struct {
 	Scope string
 }
 
-// Validate checks what can be checked without reading a file or dialling.
-func (c Config) Validate() error {
+// validate checks what can be checked without reading a file or dialling.
+func (c Config) validate() error {
 	service, err := pulsarwire.ParseURL(c.URL)
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ type Connector struct {
 
 // New checks a Config. It reads no file and dials nothing.
 func New(config Config) (*Connector, error) {
-	if err := config.Validate(); err != nil {
+	if err := config.validate(); err != nil {
 		return nil, err
 	}
 	config.Timeout = cmp.Or(config.Timeout, pulsarwire.DefaultTimeout)

@@ -2,6 +2,7 @@ package pulsarconn
 
 import (
 	"bytes"
+	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/redobridge/redobridge/internal/certs"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit/must"
 )
@@ -50,7 +52,7 @@ func TestValidateRefusesWhatCannotWork(t *testing.T) {
 		{URL: nowhere, OAuth2: &OAuth2{ClientID: "id", ClientSecret: secret}},
 		{URL: nowhere, Timeout: -1},
 	} {
-		expectCode(t, config.Validate(), fault.PulsarSettings)
+		expectCode(t, config.validate(), fault.PulsarSettings)
 	}
 }
 
@@ -63,6 +65,24 @@ func TestATokenFileIsReadHoweverItWasSaved(t *testing.T) {
 	for _, path := range []string{write(t, "\n"), write(t, secret+"\nX-Header: 1"), filepath.Join(t.TempDir(), "absent"), t.TempDir()} {
 		_, err := Config{TokenFile: path}.tokenSource()(t.Context())
 		expectCode(t, err, fault.PulsarCredentials)
+	}
+}
+
+func TestEveryAuthorityOfABundleSavedOnWindowsIsTrusted(t *testing.T) {
+	var bundle []byte
+	want := x509.NewCertPool()
+	for range 2 {
+		dir := t.TempDir()
+		must.OK(t, certs.Generate(dir, "shop", nil))
+		authority, err := os.ReadFile(certs.In(dir, "").CA)
+		must.OK(t, err)
+		want.AppendCertsFromPEM(authority)
+		bundle = append(append(bundle, "\ufeff"...), authority...)
+	}
+	loaded, err := TLS{CAFile: write(t, string(bundle))}.load()
+	must.OK(t, err)
+	if !loaded.RootCAs.Equal(want) {
+		t.Error("an authority was passed over")
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/textfile"
 )
 
 // oauth2Source fetches access tokens, and keeps each until shortly before it expires.
@@ -88,7 +89,7 @@ func (s *oauth2Source) httpClient() (*http.Client, error) {
 		roots = x509.NewCertPool()
 	}
 	if s.caFile != "" {
-		authorities, err := readText(s.caFile)
+		authorities, err := textfile.ReadPEM(s.caFile)
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +111,7 @@ func (o OAuth2) withFile() (OAuth2, error) {
 	if o.CredentialsFile == "" {
 		return o, nil
 	}
-	text, err := readText(o.CredentialsFile)
+	text, err := textfile.Read(o.CredentialsFile, maxCredentialBytes)
 	if err != nil {
 		return o, err
 	}
@@ -142,7 +143,7 @@ func tokenEndpoint(ctx context.Context, client *http.Client, issuer string) (str
 	var document struct {
 		TokenEndpoint string `json:"token_endpoint"`
 	}
-	if json.NewDecoder(io.LimitReader(response.Body, maxFile)).Decode(&document) != nil || document.TokenEndpoint == "" {
+	if json.NewDecoder(io.LimitReader(response.Body, maxCredentialBytes)).Decode(&document) != nil || document.TokenEndpoint == "" {
 		return "", fmt.Errorf("%s answered %d and named no token endpoint", request.URL.Redacted(), response.StatusCode)
 	}
 	if request.URL.Scheme == "https" && !strings.HasPrefix(document.TokenEndpoint, "https://") {

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/textfile"
 )
 
 // load reads the authorities now, and the client certificate at each handshake.
@@ -16,7 +17,7 @@ func (t TLS) load() (*tls.Config, error) {
 	if t.CAFile == "" {
 		return config, nil
 	}
-	authorities, err := readText(t.CAFile)
+	authorities, err := textfile.ReadPEM(t.CAFile)
 	if err != nil {
 		return nil, fault.PulsarUntrusted.Errorf("reading Pulsar's CA file: %w", err)
 	}
@@ -28,11 +29,11 @@ func (t TLS) load() (*tls.Config, error) {
 }
 
 func (t TLS) certificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-	chain, err := readText(t.CertFile)
+	chain, err := textfile.ReadPEM(t.CertFile)
 	if err != nil {
 		return nil, fault.PulsarCredentials.Errorf("reading the client certificate for Pulsar: %w", err)
 	}
-	key, err := readText(t.KeyFile)
+	key, err := textfile.ReadPEM(t.KeyFile)
 	if err != nil {
 		return nil, fault.PulsarCredentials.Errorf("reading the client key for Pulsar: %w", err)
 	}

@@ -5,7 +5,11 @@ import (
 	"strings"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/textfile"
 )
+
+// maxCredentialBytes bounds a token's file, a key file and an issuer's description of itself.
+const maxCredentialBytes = 4 << 20
 
 // tokenSource returns the token to present now. Its errors never quote a secret.
 type tokenSource func(ctx context.Context) (string, error)
@@ -16,7 +20,7 @@ func (c Config) tokenSource() tokenSource {
 		return func(context.Context) (string, error) { return cleanToken(c.Token, "the token for Pulsar") }
 	case c.TokenFile != "":
 		return func(context.Context) (string, error) {
-			text, err := readText(c.TokenFile)
+			text, err := textfile.Read(c.TokenFile, maxCredentialBytes)
 			if err != nil {
 				return "", fault.PulsarCredentials.Errorf("reading the token for Pulsar: %w", err)
 			}

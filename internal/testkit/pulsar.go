@@ -29,7 +29,7 @@ type Namespace struct {
 func (n Namespace) Topic(name string) string { return "persistent://" + n.Name + "/" + name }
 
 var (
-	// started is the package's own broker, if it needed one.
+	// started is the package's own broker, if it needed one. It goes when the program ends.
 	started *localpulsar.Broker
 	// turn is the machine-wide lock. It is held to the end of the program.
 	turn *flock.Flock
@@ -107,15 +107,6 @@ func NewNamespace(t testing.TB, broker localpulsar.Endpoint) Namespace {
 		t.Fatalf("creating a namespace: %v", err)
 	}
 	return namespace
-}
-
-// StopPulsar removes the shared broker after the last test. Only a TestMain that looks for leaked goroutines needs it:
-// otherwise the broker goes when the program ends.
-func StopPulsar() error {
-	if started == nil {
-		return nil
-	}
-	return started.Close()
 }
 
 // takeTurn waits until no other test program on this machine runs a broker, since go test runs packages side by side.

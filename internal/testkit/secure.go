@@ -60,15 +60,16 @@ func StartSecureBroker(t testing.TB, roles ...string) *SecureBroker {
 
 // TokenFor returns a token that the broker accepts.
 func (b *SecureBroker) TokenFor(role string, life time.Duration) string {
-	return signToken(b.key, role, life)
+	return SignToken(b.key, role, life)
 }
 
 // ForeignToken returns a well-formed token that no broker has signed.
-func ForeignToken(role string) string { return signToken(newSigningKey(), role, time.Hour) }
+func ForeignToken(role string) string { return SignToken(newSigningKey(), role, time.Hour) }
 
 func newSigningKey() []byte { return []byte(rand.Text() + rand.Text()) }
 
-func signToken(key []byte, role string, life time.Duration) string {
+// SignToken returns a token that a broker with this tokenSecretKey accepts.
+func SignToken(key []byte, role string, life time.Duration) string {
 	encode := base64.RawURLEncoding.EncodeToString
 	signed := encode([]byte(`{"alg":"HS256"}`)) + "." + encode(fmt.Appendf(nil, `{"sub":%q,"exp":%d}`, role, time.Now().Add(life).Unix()))
 	mac := hmac.New(sha256.New, key)
