@@ -18,6 +18,7 @@ import (
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/terminal"
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 const (
@@ -104,14 +105,14 @@ func (r *run) trade(ctx context.Context) error {
 		defer closeShop()
 		interval := r.Duration / time.Duration(r.Kills+1)
 		for kill := 1; kill <= r.Kills; kill++ {
-			if err := sleepUntil(ctx, r.opened.Add(time.Duration(kill)*interval)); err != nil {
+			if err := wait.Sleep(ctx, time.Duration(kill)*interval-time.Since(r.opened)); err != nil {
 				return err
 			}
 			if err := r.killLeader(ctx); err != nil {
 				return err
 			}
 		}
-		return sleepUntil(ctx, r.opened.Add(r.Duration))
+		return wait.Sleep(ctx, r.Duration-time.Since(r.opened))
 	})
 	return work.Wait()
 }
@@ -129,7 +130,7 @@ func (r *run) killLeader(ctx context.Context) error {
 
 // watch shows progress until ctx ends, or the pipeline fails.
 func (r *run) watch(ctx context.Context) error {
-	for sleepUntil(ctx, time.Now().Add(200*time.Millisecond)) == nil {
+	for wait.Sleep(ctx, 200*time.Millisecond) == nil {
 		committed, err := r.db.LedgerLen()
 		if err != nil {
 			return err
@@ -158,13 +159,4 @@ func (r *run) audit(ctx context.Context) (audit.Report, error) {
 		Namespace: r.cluster.Namespace,
 		Audit:     audit.Options{Pipeline: r.cluster.Pipeline, Truth: truth},
 	})
-}
-
-func sleepUntil(ctx context.Context, moment time.Time) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(time.Until(moment)):
-		return nil
-	}
 }

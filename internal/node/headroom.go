@@ -7,6 +7,7 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 // headroomInterval is how often the leader asks the database about its logs.
@@ -30,16 +31,11 @@ type headroom struct {
 }
 
 func (n *node) watchHeadroom(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-time.After(5 * time.Second):
-			if n.raft.Leader() != n.ID {
-				n.headroom.forget()
-			} else if err := n.headroom.refresh(ctx, now, n.raft.Replica); err != nil {
-				n.Logger.Debug("cannot tell how long redo is kept", "error", err)
-			}
+	for wait.Sleep(ctx, 5*time.Second) == nil {
+		if n.raft.Leader() != n.ID {
+			n.headroom.forget()
+		} else if err := n.headroom.refresh(ctx, time.Now(), n.raft.Replica); err != nil {
+			n.Logger.Debug("cannot tell how long redo is kept", "error", err)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/wait"
 	"github.com/redobridge/redobridge/raftstate"
 )
 
@@ -50,8 +51,10 @@ func (c claiming) Claim(ctx context.Context, atLeast bridge.Epoch) (bridge.Repli
 
 // awaitRun covers the moments in which this node leads and no run takes commands. It reports whether one does now.
 func (l *leader) awaitRun(ctx context.Context) bool {
-	for !l.open.Load() && l.raft.Leader() == l.id && ctx.Err() == nil {
-		time.Sleep(5 * time.Millisecond)
+	for !l.open.Load() && l.raft.Leader() == l.id {
+		if wait.Sleep(ctx, 5*time.Millisecond) != nil {
+			break
+		}
 	}
 	return l.open.Load()
 }
@@ -78,10 +81,7 @@ func (l *leader) serve(ctx context.Context) {
 			continue
 		}
 		l.logger.Warn("cannot publish from this node; handing over", "error", failure)
-		select {
-		case <-time.After(time.Until(lastFailure.Add(retryInterval))):
-		case <-ctx.Done():
-		}
+		_ = wait.Sleep(ctx, retryInterval-time.Since(lastFailure)) // once ctx has ended, so does the loop
 		lastFailure = time.Now()
 		if _, err := l.handOver(ctx, ""); err != nil {
 			l.logger.Warn("still leading", "reason", fault.From(err, fault.Internal).Message)
