@@ -112,6 +112,13 @@ func edgeOf[M ~[]bridge.Position](mark *M, thread bridge.Thread) *bridge.Positio
 	return &(*mark)[len(*mark)-1]
 }
 
+func highestSCN(mark bridge.Mark) (scn bridge.SCN) {
+	for _, edge := range mark {
+		scn = max(scn, edge.SCN)
+	}
+	return scn
+}
+
 func later(a, b bridge.Address) bridge.Address {
 	if a.Compare(b) < 0 {
 		return b

@@ -52,10 +52,16 @@ func (s *stream) subject(d *tableDDL, scn bridge.SCN) *bridge.Table {
 	return s.history.holder(objectKey{d.name.Database, d.object}, scn)
 }
 
-// known reports whether the table's history already goes as far as the statement, which is then being mined again.
+// known reports whether the table's history has the statement's outcome already.
+// A version's SCN cannot tell alone: one from the catalog is dated ahead of the stream, where DDL may yet commit.
 func (s *stream) known(name bridge.TableName, d heldDDL) bool {
 	newest := s.history.newest(name)
-	return newest != nil && newest.Since >= d.committed
+	if newest == nil || newest.Since < d.committed {
+		return false
+	}
+	minedBefore := d.committed <= minedThrough(s.from)
+	leftToSnapshot := d.committed < newest.Since && s.snapshots.unread(name)
+	return minedBefore || leftToSnapshot || newest.Gone
 }
 
 func (s *stream) applyDDL(ctx context.Context, d heldDDL) error {
@@ -85,6 +91,10 @@ func (s *stream) feedDDL(d heldDDL, ddl bridge.DDL) error {
 	if before := s.history.newest(d.name); !decode.HidesColumns(ddl.Table) && (before == nil || !decode.HidesColumns(before)) {
 		ddl.Statement = d.sql
 	}
+	if ddl.Renamed != nil {
+		s.history.dateAfterOthers(ddl.Renamed)
+	}
+	s.history.dateAfterOthers(ddl.Table)
 	if err := s.feed.DDL(&d.redo, ddl); err != nil {
 		return err
 	}

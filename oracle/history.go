@@ -35,6 +35,13 @@ func (h *history) add(t *bridge.Table) {
 	}
 }
 
+// dateAfterOthers moves a draft's SCN past the table's versions, no two of which may share one.
+func (h *history) dateAfterOthers(t *bridge.Table) {
+	if newest := h.newest(t.Name); newest != nil {
+		t.Since = max(t.Since, newest.Since+1)
+	}
+}
+
 // newest returns the table's last version, Gone or not; nil if it has none.
 func (h *history) newest(name bridge.TableName) *bridge.Table {
 	if versions := h.versions[name]; len(versions) > 0 {

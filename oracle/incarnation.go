@@ -40,11 +40,7 @@ func (m *Miner) lineage(ctx context.Context, d *database, from bridge.Bookmark) 
 
 // minedThrough is an SCN above which nothing was published.
 func minedThrough(from bridge.Bookmark) bridge.SCN {
-	scn := max(from.After, from.Published)
-	for _, edge := range from.Settled {
-		scn = max(scn, edge.SCN)
-	}
-	return scn
+	return max(from.After, from.Published, highestSCN(from.Settled))
 }
 
 // ancestry returns the first SCNs of the current incarnation and its ancestors, oldest first.

@@ -59,10 +59,7 @@ func (r *Recording) Mine(ctx context.Context, from bridge.Bookmark, feed bridge.
 	}
 	how := recording.Playback{
 		Captures: selected.captures, Shape: selected.apply, HashKey: []byte(r.config.Selection.HashKey), UTC: r.config.UTC,
-		From: int(from.Resume), RowsPerSecond: r.config.RowsPerSecond, Settled: int(from.After),
-	}
-	for _, edge := range from.Settled {
-		how.Settled = max(how.Settled, int(edge.SCN))
+		From: int(from.Resume), RowsPerSecond: r.config.RowsPerSecond, Settled: int(max(from.After, highestSCN(from.Settled))),
 	}
 	return r.read(ctx, func(file io.Reader) error { return recording.Play(ctx, file, how, feed) })
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/fault"
 )
 
 // snapshots holds the tables that are still to be read.
@@ -34,12 +35,29 @@ type tableSnapshot struct {
 	failures int
 	failedAt bridge.SCN
 	retry    time.Time
+	refusals refusals
 	tableFacts
+}
+
+// refusals is a run of chunks that failed because Oracle found the table changed. DDL explains a short one.
+type refusals struct {
+	count int
+	began time.Time
+}
+
+// lasting adds one to the run, and reports whether waiting has stopped being the remedy.
+func (r *refusals) lasting() bool {
+	if r.count++; r.count == 1 {
+		r.began = time.Now()
+	}
+	return r.count >= maxChunkFailures && time.Since(r.began) >= refusalPatience
 }
 
 const (
 	minChunkRows     = 100
 	maxChunkFailures = 5
+	// refusalPatience is far longer than the few seconds after DDL in which ORA-01466 is usual.
+	refusalPatience = 5 * time.Minute
 )
 
 func (s *snapshots) restore(unfinished []bridge.Snapshot) {
@@ -199,7 +217,8 @@ func (s *stream) feedBatch(ctx context.Context, batch []*chunk, began time.Time)
 			return fed, err
 		}
 		state := s.snapshots.tables[c.Table.Name]
-		if fed, state.through, state.failures = true, c.Through, 0; c.Through == nil {
+		fed, state.through, state.failures, state.refusals = true, c.Through, 0, refusals{}
+		if c.Through == nil {
 			delete(s.snapshots.tables, c.Table.Name)
 		}
 		if state.learn(c); c.short {
@@ -228,6 +247,10 @@ func (s *stream) chunkFailed(ctx context.Context, t *bridge.Table, scn bridge.SC
 		}
 		state.rows = max(state.rows/2, min(state.rows, minChunkRows))
 	case tableChanged:
+		if state.refusals.lasting() {
+			return fault.SnapshotRefused.Errorf("%d chunks in a row have failed, over %v: %v",
+				state.refusals.count, time.Since(state.refusals.began).Round(time.Second), cause)
+		}
 	case noSuchObject:
 		if later, err := s.ddlOn(ctx, t, scn); err != nil || len(later) == 0 {
 			return cmp.Or(err, cause)

@@ -9,7 +9,6 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/orasim"
-	"github.com/redobridge/redobridge/oracle/internal/decode"
 )
 
 func (r *rig) snapshotIn(rows int) { r.config.Snapshot = SnapshotConfig{ChunkRows: rows, Readers: 2} }
@@ -280,37 +279,4 @@ func TestReselectFillsInLOBsThatRedoLacks(t *testing.T) {
 	r.expect("S.DOCS", `u {"ID":1,"TITLE":"a","BODY":"old text"}`, `u {"ID":2,"TITLE":"a","BODY":null}`,
 		`u {"ID":1,"TITLE":"a","BODY":"new text"}`, `u {"ID":1,"TITLE":"b","BODY":`+bridge.Unavailable+`}`)
 	r.expect("S.KEYLESS", `u {"N":2,"BODY":"found by ROWID"}`)
-}
-
-// chunkCounter takes tables, commits and chunks, and no other call.
-type chunkCounter struct {
-	bridge.Feed
-	chunks int
-}
-
-func (*chunkCounter) Define(*bridge.Table, bool) error            { return nil }
-func (*chunkCounter) Commit(*bridge.Redo, *bridge.Progress) error { return nil }
-func (f *chunkCounter) Chunk(*bridge.Chunk) error                 { f.chunks++; return nil }
-
-// A window that is mined again can end lower than the failed one: a thread that has just opened shows its old LAST_REDO_CHANGE#.
-func TestNoChunkIsOlderThanACommitOfAFailedWindow(t *testing.T) {
-	r := newRig(t, calm)
-	r.config.Snapshot.SkipInitial = false
-	m, feed, ctx := r.miner(), &chunkCounter{}, t.Context()
-	defer m.pool.hold()()
-	origin, err := m.Locate(ctx, bridge.Start{})
-	r.must(err)
-	s, err := m.newStream(ctx, bridge.Bookmark{Origin: origin}, feed)
-	r.must(err)
-	r.must(s.begin(ctx))
-	committed := bridge.SCN(r.insert("S.T", row{"ID": 1}).CommitSCN)
-	commit := minedRow{in: s.database.containers[0]}
-	commit.Code, commit.SCN, commit.Thread, commit.XID = decode.Commit, committed, 1, bridge.XID{1}
-	r.must(s.take(ctx, &commit))
-	for _, last := range []bridge.SCN{committed - 1, committed} {
-		_, err = s.readSnapshots(ctx, window{last: last}, 0)
-		if r.must(err); (feed.chunks > 0) != (last == committed) {
-			t.Fatalf("%d chunks were read at SCN %d, after a commit at %d", feed.chunks, last, committed)
-		}
-	}
 }

@@ -69,7 +69,7 @@ func (s *stream) defineFirst(ctx context.Context) error {
 		t.Since = s.tail.cursor.floor
 		switch i := lastIndexFunc(ddl, func(d *tableDDL) bool { return d.reshapes() || isExchange(d) }); {
 		case len(ddl) > 0 && snapshot: // the snapshot holds all that came before
-			t.Since = ddl[len(ddl)-1].committed
+			t.Since = ddl[len(ddl)-1].committed + 1
 		case i < 0:
 		case s.fromCreation(ddl[0]):
 			continue

@@ -91,11 +91,10 @@ func (s *stream) run(ctx context.Context) error {
 	if err := s.begin(ctx); err != nil {
 		return err
 	}
-	to := taker{tables: s.wanted, outdated: func() bool { return s.filterStale }, row: s.take, progress: s.advance}
 	var pause time.Duration
 	for {
 		began, delivered, floor := time.Now(), s.tail.delivered, s.tail.cursor.floor
-		w, err := s.tail.step(ctx, endless, to)
+		w, err := s.tail.step(ctx, endless, s.taker())
 		if err != nil {
 			return err
 		}
@@ -137,6 +136,10 @@ func (s *stream) run(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+func (s *stream) taker() taker {
+	return taker{tables: s.wanted, outdated: func() bool { return s.filterStale }, row: s.take, progress: s.advance}
 }
 
 // nextPause is short after a round that had work, and doubles while there is none.

@@ -50,7 +50,8 @@ func (s *stream) surveyTables(ctx context.Context) (stepped bool, err error) {
 		err := s.readTables(ctx)
 		return len(v.readings) > 0, err
 	}
-	if s.tail.mined < v.readAt {
+	// A window that failed may have gone further than the last, and passed over the rows of a table that is new.
+	if s.tail.mined < max(v.readAt, highestSCN(s.tail.cursor.mark)) {
 		return false, nil
 	}
 	for _, name := range sortedNames(v.readings) {

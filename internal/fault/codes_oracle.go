@@ -140,4 +140,11 @@ var (
 		Confirm: "The message names the table and the cause.",
 		Remedy:  "Run `redobridge snapshot TABLE` to read it from the start, then `redobridge restart`. A primary key avoids most causes.",
 	})
+	SnapshotRefused = define(6103, Entry{
+		Title:   "a table keeps changing under its snapshot",
+		Seen:    "For five minutes, every chunk of a table failed with ORA-01466, ORA-01410 or ORA-08103.",
+		Why:     "DDL keeps changing the table, its last DDL is dated in the future because the database's clock was set back, or it has a damaged block or index.",
+		Confirm: "`SELECT object_name, last_ddl_time, SYSDATE FROM dba_objects WHERE object_name = 'TABLE'`. If that time is long past, `ANALYZE TABLE … VALIDATE STRUCTURE CASCADE ONLINE`.",
+		Remedy:  "Stop the DDL, wait until the clock has passed it, or mend the damage, then run `redobridge restart`; the snapshot goes on where it was. Or exclude the table.",
+	})
 )
