@@ -32,28 +32,32 @@ func (o *opener) expect(t *Topic) {
 	o.more.raise()
 }
 
-// openExpected opens the expected topics, a few at a time, once start is closed.
-func (o *opener) openExpected(ctx context.Context, start <-chan struct{}) error {
-	const atOnce = 64
-	select {
-	case <-start:
-	case <-ctx.Done():
-	}
-	for ctx.Err() == nil {
+// openExpected opens the expected topics, a few at a time, since one that a transaction needs waits behind them.
+// The first few open while the source starts. The rest would delay the first commit, so they wait for it.
+func (o *opener) openExpected(ctx context.Context, firstCommit <-chan struct{}) error {
+	const atOnce = 16
+	for opened := 0; ctx.Err() == nil; {
 		o.mu.Lock()
 		n := min(len(o.expected), atOnce)
 		some := o.expected[:n:n]
 		o.expected = o.expected[n:]
 		o.mu.Unlock()
-		if n > 0 {
-			if _, err := o.open(ctx, some); err != nil {
-				return err
+		if n == 0 {
+			select {
+			case <-o.more:
+			case <-ctx.Done():
 			}
 			continue
 		}
-		select {
-		case <-o.more:
-		case <-ctx.Done():
+		if opened += n; opened > atOnce {
+			select {
+			case <-firstCommit:
+			case <-ctx.Done():
+				return nil
+			}
+		}
+		if _, err := o.open(ctx, some); err != nil {
+			return err
 		}
 	}
 	return nil

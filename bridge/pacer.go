@@ -12,6 +12,8 @@ const (
 	few = 3
 	// groupAge keeps a group from holding back its first transaction for long.
 	groupAge = 500 * time.Millisecond
+	// A commit writes a marker to each of its topics, so a group that touches many may grow older before it pays that.
+	agePerTopic, oldestGroup = 4 * time.Millisecond, 4 * time.Second
 	// idlePeriod is how often the checkpoint is written when only the marks move.
 	idlePeriod = time.Second
 )
@@ -98,9 +100,16 @@ func (p *pacer) write(ctx context.Context, it item, waiting int) error {
 	first := !p.mining && (isAdvance(it) || isUrgent(it))
 	p.mining, p.pending = p.mining || first, true
 	if f := p.filling; f != nil {
-		return p.flushIf(ctx, first || f.long || f.bytes > p.large/2 || time.Since(f.started) > groupAge)
+		return p.flushIf(ctx, first || f.long || p.full(f))
 	}
 	return p.flushIf(ctx, first || p.idleFlushDue())
+}
+
+// full reports whether a group takes no more. It may be several times the bytes that await receipts, so that the
+// broker has the next one's messages to store all through a commit.
+func (p *pacer) full(f *flight) bool {
+	age := min(groupAge+agePerTopic*time.Duration(len(f.events)), oldestGroup)
+	return f.bytes > 4*p.large || time.Since(f.started) > age
 }
 
 // isPlain reports whether a fault in the item is found before it changes the checkpoint.

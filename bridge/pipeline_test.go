@@ -127,6 +127,25 @@ func TestSourceTransactionsShareOnlyUnderLoadAndByLeave(t *testing.T) {
 	}
 }
 
+func TestAGroupEndsByItsAgeHoweverManyTransactionsWait(t *testing.T) {
+	withRig(t, func(r *rig) {
+		const transactions, each = 100, 100 * time.Millisecond
+		docs := newTable("DOCS")
+		docs.Columns[1].Kind = bridge.KindCLOB
+		r.source, r.settings.LOBs = slowLOBs{r.redo, each}, bridge.ReselectLOBs
+		r.failover()
+		for id := range transactions {
+			s := r.begin()
+			s.raw(bridge.Change{Table: docs, Op: bridge.Insert, RowID: rowID(id), Set: image(id, "")[:1]})
+			s.commit()
+		}
+		time.Sleep(transactions / 2 * each)
+		if n := len(r.broker.Topic("S.DOCS")); n < transactions/2-10 {
+			r.Errorf("halfway through a backlog of %d transactions, readers have only %d", transactions, n)
+		}
+	})
+}
+
 func TestTheIgnoreListAndTheControlTopicStaySmallUnderLoad(t *testing.T) {
 	withRig(t, func(r *rig) {
 		var commits atomic.Int64
