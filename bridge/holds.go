@@ -1,15 +1,21 @@
 package bridge
 
-import "sync"
+import (
+	"maps"
+	"slices"
+	"sync"
+)
 
 // journalHolds knows the oldest journal record that an open transaction still needs.
 type journalHolds struct {
 	mu     sync.Mutex
 	first  map[TxnID]journalPlace
 	newest journalPlace
+	// earliest is the first place that is held, or zero once that must be looked for again.
+	earliest journalPlace
 }
 
-// journalPlace gives a MessageID, which is opaque, an order.
+// journalPlace gives a MessageID, which is opaque, an order, from 1.
 type journalPlace struct {
 	id    MessageID
 	order int
@@ -42,20 +48,25 @@ func (h *journalHolds) committed(p *Patch) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for id, c := range p.Carried {
-		if c == nil {
-			delete(h.first, id)
+		if c != nil {
+			continue
 		}
+		if h.first[id] == h.earliest {
+			h.earliest = journalPlace{}
+		}
+		delete(h.first, id)
 	}
 }
 
+// oldest is asked at every commit, so it searches only after the earliest hold has ended.
 func (h *journalHolds) oldest() MessageID {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	oldest := h.newest
-	for _, place := range h.first {
-		if place.order < oldest.order {
-			oldest = place
-		}
+	if len(h.first) == 0 {
+		return h.newest.id
 	}
-	return oldest.id
+	if h.earliest.order == 0 {
+		h.earliest = slices.MinFunc(slices.Collect(maps.Values(h.first)), func(a, b journalPlace) int { return a.order - b.order })
+	}
+	return h.earliest.id
 }
