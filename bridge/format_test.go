@@ -94,6 +94,25 @@ func TestControlRecordsOfVersion1Open(t *testing.T) {
 	}
 }
 
+func TestOptionalMembersOfVersion1Open(t *testing.T) {
+	padded := *goldenTable
+	padded.Trailing = 2
+	want := goldenCheckpoint()
+	want.Tables[padded.Name.key()].Versions = []*Table{&padded}
+	want.Carried[TxnID{XID: XID{2}}] = &Carried{User: "BATCH", First: 960, Through: 1000, Excluded: true}
+	base, _ := new(controlWriter).encode(nil, want)
+	r := readControl(t, [][]byte{golden(t, "control-v1-optional.jsonl", base[0])})
+	if diff := cmp.Diff(want, r.checkpoint); diff != "" || r.damage != nil {
+		t.Errorf("damage %v, checkpoint (-want +got):\n%s", r.damage, diff)
+	}
+
+	layouts := journalHeader{Version: journalVersion, Epoch: 4, Txn: goldenTxn, First: 950, Number: 1, Tables: []*Table{&padded}}
+	header, _, err := decodeJournalRecord(golden(t, "journal-v1-optional.bin", layouts.encode(nil)))
+	if diff := cmp.Diff(layouts, header); diff != "" || err != nil {
+		t.Errorf("error %v, journal header (-want +got):\n%s", err, diff)
+	}
+}
+
 func TestALargeCheckpointSpansRecordsAndCountsOnlyWhole(t *testing.T) {
 	large := goldenCheckpoint()
 	for i := range 3000 {
