@@ -137,8 +137,12 @@ type session struct {
 
 func (r *redo) begin() *session { return r.beginAs("APP") }
 
-func (r *redo) beginAs(user string) *session {
-	s := &session{redo: r}
+func (r *redo) beginAs(user string) *session { return r.start(&session{redo: r}, user) }
+
+// beginLate holds back the first row too, so that nothing tells the miner of the transaction.
+func (r *redo) beginLate() *session { return r.start(&session{redo: r, late: true}, "APP") }
+
+func (r *redo) start(s *session, user string) *session {
 	r.edit(func() {
 		r.lastXID++
 		binary.LittleEndian.PutUint32(s.id.XID[:], r.lastXID)

@@ -103,12 +103,12 @@ func (r *rig) wantFailed(code fault.Code, words ...string) {
 func (r *rig) wantClean() {
 	r.Helper()
 	r.settle()
-	r.wantState(bridge.Streaming)
 	truth := r.ledger()
 	report := audit.Judge(audit.Options{Pipeline: "p", Truth: truth}, r.broker.Messages())
 	if !report.Clean() || report.Transactions != len(truth.Transactions) {
-		r.Fatalf("%d transactions committed, and the audit says:\n%s", len(truth.Transactions), report)
+		r.Fatalf("%d transactions committed, the pipeline is %v, and the audit says:\n%s", len(truth.Transactions), r.cluster.Replica().Condition, report)
 	}
+	r.wantState(bridge.Streaming)
 }
 
 // field returns one member of each message of a topic, as JSON text without quotes.

@@ -6,16 +6,18 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/pulsarmodel"
 )
 
@@ -25,9 +27,10 @@ var (
 )
 
 // TestSimulation runs real pipelines over the model broker, one request at a time, in an order that a seed picks,
-// with crashes, zombies, lost requests and replies, and timeouts. Every schedule must end in a clean audit.
+// with crashes, zombies, lost requests and replies, late markers, timeouts and rival clusters. Every schedule must end in a clean audit.
 func TestSimulation(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the heap is tiny, and collecting it took a fifth of the time
 	for n := range uint64(*schedules) {
 		if simulate(t, *firstSeed+n); t.Failed() {
 			return
@@ -57,6 +60,10 @@ type simulation struct {
 	work   workload
 	nodes  []*simNode
 	trace  []move
+	slow   pulsarmodel.Op
+	// mayWipe lets the schedule lose Raft's data, and wiped says that it has.
+	mayWipe, wiped bool
+	operators      sync.WaitGroup
 
 	mu      sync.Mutex
 	waiting []*waiter
@@ -66,6 +73,7 @@ type simulation struct {
 type simNode struct {
 	*pulsarmodel.Node
 	frozen bool
+	busy   atomic.Bool // with an operator's request
 }
 
 type waiter struct {
@@ -91,15 +99,21 @@ func (s pacedSource) Mine(ctx context.Context, from bridge.Bookmark, feed bridge
 
 const mineRow pulsarmodel.Op = "mine"
 
+// slowOps holds what a schedule may make slow; "" is nothing.
+var slowOps = []pulsarmodel.Op{"", "", pulsarmodel.Commit, pulsarmodel.Commit, pulsarmodel.Write, pulsarmodel.Record, pulsarmodel.Release, mineRow}
+
 func simulate(t *testing.T, seed uint64) (trace []move) {
 	withRig(t, func(r *rig) {
-		s := &simulation{rig: r, random: rand.New(rand.NewPCG(seed, 0))}
+		s := &simulation{rig: r, random: rand.New(rand.NewPCG(seed, 0)), mayWipe: seed%3 == 0}
+		s.slow = slowOps[s.random.IntN(len(slowOps))]
 		s.work = workload{redo: r.redo, random: s.random, rows: map[int]string{}}
 		r.settings.JournalAfter, r.settings.Ungrouped, r.settings.SpillDir = 5*time.Second, seed%4 == 0, ""
+		r.broker.DelayMarkers(lateMarkers(seed))
 		defer func() {
 			for _, n := range s.nodes {
 				n.Kill()
 			}
+			s.operators.Wait()
 			if trace = s.trace; r.Failed() {
 				r.Logf("to replay: go test ./bridge -run TestSimulation -seed %d -schedules 1\nlast steps: %v", seed, trace[max(0, len(trace)-60):])
 			}
@@ -112,6 +126,17 @@ func simulate(t *testing.T, seed uint64) (trace []move) {
 		s.finish()
 	})
 	return trace
+}
+
+// lateMarkers delays a few markers by up to two seconds. It keeps no state, since transactions can time out at one instant.
+func lateMarkers(seed uint64) pulsarmodel.MarkerDelay {
+	return func(id bridge.BatchID, n int) time.Duration {
+		random := rand.New(rand.NewPCG(seed, id.Sequence<<8+uint64(n)))
+		if random.IntN(8) > 0 {
+			return 0
+		}
+		return time.Duration(random.Int64N(int64(2 * time.Second >> random.IntN(8))))
+	}
 }
 
 func (s *simulation) gateOf(node int) pulsarmodel.Gate {
@@ -146,9 +171,11 @@ func (s *simulation) elect() {
 	s.nodes = append(s.nodes, &simNode{Node: pulsarmodel.Start(s.settings, source, s.broker, s.cluster, gate)})
 }
 
+func (s *simulation) leader() *simNode { return s.nodes[len(s.nodes)-1] }
+
 func (s *simulation) leaderIsGone() bool {
 	select {
-	case <-s.nodes[len(s.nodes)-1].Done():
+	case <-s.leader().Done():
 		return true
 	default:
 		return false
@@ -174,42 +201,105 @@ func bit(b bool) int {
 }
 
 func (s *simulation) step() {
-	ready, leader := s.runnable(), s.nodes[len(s.nodes)-1]
+	ready := s.runnable()
 	committing := slices.ContainsFunc(ready, func(w *waiter) bool { return w.node == len(s.nodes)-1 && w.Op == pulsarmodel.Commit })
 	switch dice := s.random.IntN(1000); {
-	case s.leaderIsGone():
-		s.elect()
+	case s.mend():
 	case dice < 4 || committing && dice < 30: // faults gather where they hurt
-		switch s.random.IntN(4) {
-		case 0:
-			leader.Kill()
-		case 1, 2:
-			leader.frozen = true
-		}
-		s.elect()
+		s.strike()
 	case dice < 60:
 		if n := s.nodes[s.random.IntN(len(s.nodes))]; n.frozen && s.random.IntN(2) == 0 {
 			n.frozen = false
 		}
 	case dice < 64:
-		time.Sleep(time.Duration(s.random.IntN(40_000)) * time.Millisecond)
+		s.pass(40 * time.Second)
+	case dice < 80:
+		s.pass(200 * time.Millisecond)
 	case dice < 200:
 		s.work.step()
 	case len(ready) == 0:
 		s.work.step()
 		synctest.Wait()
-		time.Sleep(time.Duration(s.random.IntN(300)) * time.Millisecond)
+		s.pass(300 * time.Millisecond)
 	default:
-		w := ready[s.random.IntN(len(ready))]
+		w := s.pick(ready)
 		w.lost = w.Op != mineRow && (dice >= 996 || w.Op == pulsarmodel.Commit && dice >= 940)
-		s.trace = append(s.trace, w.move)
-		s.withdraw(w)
-		if w.lost {
-			w.verdict <- errors.New("lost")
-		} else {
-			w.verdict <- nil
+		s.admit(w)
+	}
+}
+
+// pick mostly passes over the slow kind of request, so that the others get far ahead of it.
+func (s *simulation) pick(ready []*waiter) (w *waiter) {
+	for range 8 {
+		if w = ready[s.random.IntN(len(ready))]; w.Op != s.slow {
+			break
 		}
 	}
+	return w
+}
+
+func (s *simulation) pass(atMost time.Duration) {
+	time.Sleep(time.Duration(s.random.Int64N(int64(atMost))))
+}
+
+func (s *simulation) admit(w *waiter) {
+	s.trace = append(s.trace, w.move)
+	s.withdraw(w)
+	if w.lost {
+		w.verdict <- errors.New("lost")
+	} else {
+		w.verdict <- nil
+	}
+}
+
+// strike ends the leader's epoch. One that is neither killed nor frozen goes on, unaware of its successor.
+func (s *simulation) strike() {
+	switch leader := s.leader(); s.random.IntN(10) {
+	case 0:
+		s.command(bridge.Restart)
+		return
+	case 1:
+		s.operate(func(n *simNode) { _ = n.Drain(s.Context()) })
+		return
+	case 2, 3:
+		leader.Kill()
+	case 4, 5, 6, 7:
+		leader.frozen = true
+	}
+	if s.mayWipe && s.random.IntN(3) == 0 {
+		s.cluster, s.wiped = pulsarmodel.NewCluster(bridge.ClusterID(fmt.Sprint("rebuilt-", len(s.nodes)))), true
+	}
+	s.elect()
+}
+
+// mend does what Raft or an operator must do for publishing to go on, and reports whether there was anything.
+func (s *simulation) mend() bool {
+	if s.leaderIsGone() {
+		s.elect()
+		return true
+	}
+	failure := s.cluster.Replica().Condition.Error
+	return s.wiped && failure != nil && failure.Code == fault.NotOwner && s.command(bridge.Adopt)
+}
+
+// command leaves the outcome unread: a fault may strike a command too, and the audit judges what came of it.
+func (s *simulation) command(action bridge.Action) bool {
+	return s.operate(func(n *simNode) {
+		_, _ = n.Do(s.Context(), bridge.Command{Action: action, Reason: "the schedule says so"})
+	})
+}
+
+// operate begins a request to the leader, unless that has one.
+func (s *simulation) operate(request func(*simNode)) bool {
+	n := s.leader()
+	if n.busy.Swap(true) {
+		return false
+	}
+	s.operators.Go(func() {
+		defer n.busy.Store(false)
+		request(n)
+	})
+	return true
 }
 
 // finish ends the faults. Publishing must then catch up within a bound, with every zombie awake.
@@ -219,103 +309,24 @@ func (s *simulation) finish() {
 	for _, n := range s.nodes {
 		n.frozen = false
 	}
-	for range 3 {
-		for synctest.Wait(); len(s.runnable()) > 0 && len(s.trace) < 600; synctest.Wait() {
-			ready := s.runnable()
-			w := ready[s.random.IntN(len(ready))]
-			s.trace = append(s.trace, w.move)
-			s.withdraw(w)
-			w.verdict <- nil
-		}
+	for synctest.Wait(); len(s.runnable()) > 0 && len(s.trace) < 600; synctest.Wait() {
+		ready := s.runnable()
+		s.admit(ready[s.random.IntN(len(ready))])
+	}
+	s.broker.DelayMarkers(nil)
+	bound := 9 * time.Second
+	if s.wiped {
+		bound += time.Minute // what the lost Raft had recorded must time out, and may hide the owner meanwhile
+	}
+	for end := time.Now().Add(bound); time.Now().Before(end); time.Sleep(time.Second) {
 		s.mu.Lock()
 		for _, w := range s.waiting {
 			w.verdict <- nil
 		}
 		s.free, s.waiting = true, nil
 		s.mu.Unlock()
-		time.Sleep(3 * time.Second)
-		if s.leaderIsGone() {
-			s.elect()
-		}
+		synctest.Wait()
+		s.mend()
 	}
 	s.wantClean()
-}
-
-// workload writes concurrent transactions with savepoints, late rows, shared SCNs and log switches.
-type workload struct {
-	redo   *redo
-	random *rand.Rand
-	rows   map[int]string // committed and not locked
-	open   []*workSession
-	lastID int
-}
-
-type workSession struct {
-	*session
-	before, after map[int]string // of the rows that it holds; "" for none
-}
-
-func tableOf(id int) *bridge.Table { return []*bridge.Table{tableA, tableB}[id%2] }
-
-func (w *workload) step() {
-	if len(w.open) < 3 {
-		s := &workSession{session: w.redo.begin(), before: map[int]string{}, after: map[int]string{}}
-		s.late = w.random.IntN(4) == 0
-		w.write(s)
-		w.open = append(w.open, s)
-	}
-	// The first session is picked seldom, so it grows old enough for the journal.
-	i := min(w.random.IntN(3*len(w.open)), w.random.IntN(len(w.open))+1, len(w.open)-1)
-	switch s, dice := w.open[i], w.random.IntN(20); {
-	case dice < 5:
-		w.write(s)
-	case dice < 7:
-		s.insert(tableA, -1-w.lastID, "undone").undoLast(1).partialRollbackRow()
-	case dice < 10:
-		for _, s := range w.open {
-			s.surface()
-		}
-		w.redo.switchLog()
-	case dice < 11:
-		s.rollback()
-		w.end(i, s.before)
-	default:
-		s.commitAfter(bridge.SCN(w.random.IntN(2)))
-		w.end(i, s.after)
-	}
-}
-
-func (w *workload) write(s *workSession) {
-	w.lastID++
-	id, value := w.lastID, fmt.Sprint("v", w.lastID)
-	if len(w.rows) > 0 && w.random.IntN(2) == 0 {
-		id = slices.Sorted(maps.Keys(w.rows))[w.random.IntN(len(w.rows))]
-	}
-	old := w.rows[id]
-	delete(w.rows, id)
-	switch {
-	case old == "":
-		s.insert(tableOf(id), id, value)
-	case w.random.IntN(4) == 0:
-		s.delete(tableOf(id), id, old)
-		value = ""
-	default:
-		s.update(tableOf(id), id, old, value)
-	}
-	s.before[id], s.after[id] = old, value
-}
-
-func (w *workload) end(i int, rows map[int]string) {
-	for id, value := range rows {
-		if value != "" {
-			w.rows[id] = value
-		}
-	}
-	w.open = slices.Delete(w.open, i, i+1)
-}
-
-func (w *workload) finish() {
-	for _, s := range w.open {
-		s.commit()
-	}
 }

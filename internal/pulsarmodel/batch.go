@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/pulsarwire"
@@ -24,13 +25,25 @@ type batch struct {
 	stored map[bridge.Log]bridge.MessageID
 }
 
+func (l *link) Begin(ctx context.Context, timeout time.Duration) (bridge.Batch, error) {
+	b := &batch{link: l, staged: map[place][]entry{}, stored: map[bridge.Log]bridge.MessageID{}}
+	err := l.do(ctx, Begin, "", func() error {
+		b.id, b.txn = l.begin(timeout)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
 func (b *batch) ID() bridge.BatchID { return b.id }
 
 func (b *batch) stage(to place, e entry) {
 	if b.staged[to] == nil {
 		b.order = append(b.order, to)
 	}
-	e.txn, e.key, e.value = b.txn, slices.Clone(e.key), slices.Clone(e.value)
+	e.key, e.value = slices.Clone(e.key), slices.Clone(e.value)
 	b.staged[to] = append(b.staged[to], e)
 }
 
@@ -62,7 +75,7 @@ func (b *batch) Append(_ context.Context, log bridge.Log, record []byte) error {
 
 func (b *batch) Seal(ctx context.Context) error {
 	for _, to := range b.order {
-		first, err := b.link.write(ctx, to, b.staged[to])
+		first, err := b.link.write(ctx, to, b.txn, b.staged[to])
 		if err != nil {
 			return err
 		}
@@ -81,10 +94,36 @@ func (b *batch) Commit(ctx context.Context) (map[bridge.Log]bridge.MessageID, er
 	if err := b.Seal(ctx); err != nil {
 		return nil, err
 	}
-	return b.stored, b.link.do(ctx, Commit, strconv.FormatUint(b.id.Sequence, 10), func() error {
-		if !b.link.end(b.id, committed) {
+	err := b.link.do(ctx, Commit, strconv.FormatUint(b.id.Sequence, 10), func() error {
+		if b.link.end(b.id, committed) == nil {
 			return errors.New("the transaction is not found")
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return b.stored, b.txn.awaitMarkers(ctx)
+}
+
+// Abort does not wait for a transaction that is ending already: the coordinator refuses that request at once.
+func (l *link) Abort(ctx context.Context, ids []bridge.BatchID) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	var ended []*txn
+	err := l.do(ctx, Abort, "", func() error {
+		for _, id := range ids {
+			if t := l.end(id, aborted); t != nil {
+				ended = append(ended, t)
+			}
+		}
+		return nil
+	})
+	for _, t := range ended {
+		if err == nil {
+			err = t.awaitMarkers(ctx)
+		}
+	}
+	return err
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/audit"
@@ -22,6 +21,8 @@ type Broker struct {
 	txns       map[bridge.BatchID]*txn
 	lastID     uint64 // of messages and transactions
 	changed    chan struct{}
+	// markerDelay is nil if markers are written at once.
+	markerDelay MarkerDelay
 }
 
 type topic struct {
@@ -33,22 +34,9 @@ type topic struct {
 
 type entry struct {
 	id         uint64
-	txn        *txn // nil for a plain message
+	share      *share // nil for a plain message
 	key, value []byte
 	schema     string
-}
-
-type verdict int
-
-const (
-	open verdict = iota
-	committed
-	aborted
-)
-
-type txn struct {
-	verdict verdict
-	timeout *time.Timer
 }
 
 // NewBroker returns an empty broker that gives table topics this many partitions; 0 for none.
@@ -79,26 +67,13 @@ func (b *Broker) wake() {
 	b.changed = make(chan struct{})
 }
 
-// end reports whether the transaction was still open. Like the real coordinator, it then forgets it.
-func (b *Broker) end(id bridge.BatchID, v verdict) bool {
-	t := b.txns[id]
-	if t == nil {
-		return false
-	}
-	t.verdict = v
-	t.timeout.Stop()
-	delete(b.txns, id)
-	b.wake()
-	return true
-}
-
-// visible returns what a reader gets from an id on: one open transaction hides everything after it.
+// visible returns what a reader gets from an id on: one transaction without its marker hides everything after it.
 func visible(entries []entry, from uint64) (shown []entry) {
 	for _, e := range entries {
-		if e.txn != nil && e.txn.verdict == open {
+		if e.share != nil && e.share.marker == open {
 			break
 		}
-		if e.id >= from && (e.txn == nil || e.txn.verdict == committed) {
+		if e.id >= from && (e.share == nil || e.share.marker == committed) {
 			shown = append(shown, e)
 		}
 	}
@@ -155,13 +130,4 @@ func (b *Broker) Repartition(name string, count int) {
 	defer b.mu.Unlock()
 	t := b.topics[b.pipeline+"."+name]
 	t.count, t.partitions = count, append(t.partitions, make([][]entry, count-len(t.partitions))...)
-}
-
-// Close aborts every open transaction, which stops their timers.
-func (b *Broker) Close() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for id := range b.txns {
-		b.end(id, aborted)
-	}
 }

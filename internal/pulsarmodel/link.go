@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
@@ -78,7 +77,7 @@ func (l *link) Fence(ctx context.Context, log bridge.Log, epoch bridge.Epoch, re
 	if err != nil {
 		return err
 	}
-	_, err = l.write(ctx, place{topic: l.logName(log)}, []entry{{value: slices.Clone(record)}})
+	_, err = l.write(ctx, place{topic: l.logName(log)}, nil, []entry{{value: slices.Clone(record)}})
 	return err
 }
 
@@ -101,13 +100,16 @@ func (l *link) Open(ctx context.Context, topics []*bridge.Topic) ([]int, error) 
 	return counts, nil
 }
 
-func (l *link) write(ctx context.Context, to place, entries []entry) (first bridge.MessageID, err error) {
+func (l *link) write(ctx context.Context, to place, under *txn, entries []entry) (first bridge.MessageID, err error) {
 	err = l.do(ctx, Write, to.topic, func() error {
 		t := l.topics[to.topic]
 		if t == nil || t.holder != l {
 			return errors.New("the producer was closed")
 		}
 		for i, e := range entries {
+			if under != nil {
+				e.share = under.shareOf(to)
+			}
 			if id := l.store(t, to.partition, e); i == 0 {
 				first = messageID(id)
 			}
@@ -177,34 +179,3 @@ func (l *link) Release(ctx context.Context, log bridge.Log, before bridge.Messag
 }
 
 func (l *link) Admit(context.Context, *bridge.Topic, int64) error { return nil }
-
-func (l *link) Begin(ctx context.Context, timeout time.Duration) (bridge.Batch, error) {
-	b := &batch{link: l, txn: &txn{}, staged: map[place][]entry{}, stored: map[bridge.Log]bridge.MessageID{}}
-	err := l.do(ctx, Begin, "", func() error {
-		l.lastID++
-		b.id = bridge.BatchID{Sequence: l.lastID}
-		l.txns[b.id] = b.txn
-		b.txn.timeout = time.AfterFunc(timeout, func() {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.end(b.id, aborted)
-		})
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return b, nil
-}
-
-func (l *link) Abort(ctx context.Context, ids []bridge.BatchID) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	return l.do(ctx, Abort, "", func() error {
-		for _, id := range ids {
-			l.end(id, aborted)
-		}
-		return nil
-	})
-}

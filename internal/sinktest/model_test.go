@@ -3,6 +3,7 @@ package sinktest_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/pulsarmodel"
@@ -13,7 +14,8 @@ func TestModelKeepsTheContract(t *testing.T) {
 	sinktest.Run(t, func(t *testing.T, partitions int) sinktest.World {
 		broker := pulsarmodel.NewBroker("p", partitions)
 		t.Cleanup(broker.Close)
-		// The model shows a commit at once, so there is nothing to wait for.
+		broker.DelayMarkers(func(_ bridge.BatchID, n int) time.Duration { return time.Duration(n) * time.Millisecond })
+		// A commit returns once its markers are written, so there is nothing to wait for.
 		events := func(topic *bridge.Topic, partition, n int) (events []sinktest.Event) {
 			for _, m := range broker.Topic(strings.TrimPrefix(topic.Name, "p.")) {
 				if m.Partition == partition {
