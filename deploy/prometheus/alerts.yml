@@ -109,4 +109,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The certificate of {{ $labels.instance }} has less than 30 days left."
-          description: Renew it with redobridge cluster certs. No restart is needed.
+          description: Renew it with redobridge cluster certs, unless it is the authority that expires. No restart is needed.

@@ -69,6 +69,9 @@ func (r Report) fired(t *testing.T, check string, v Verdict, code fault.Code) Fi
 	if i < 0 || r[i].Verdict != v || r[i].Fix == nil || len(r[i].Fix.Lines) == 0 {
 		t.Fatalf("want %s to be %s with %v and a fix, got:\n%s", check, v, code, r)
 	}
+	if v == Blocking && code.Entry().Class == fault.Warning {
+		t.Errorf("%v is blocking, and the table of codes has it as a warning", code)
+	}
 	return r[i]
 }
 

@@ -13,6 +13,7 @@ var (
 	})
 
 	OldOracle = define(510, Entry{
+		Class:   Warning,
 		Title:   "Oracle older than 19c",
 		Seen:    "The database's release is below 19.",
 		Why:     "The miner is written for LogMiner as it is from 19c on.",
@@ -20,6 +21,7 @@ var (
 		Remedy:  "Upgrade the database to 19c or later.",
 	})
 	NoForceLogging = define(511, Entry{
+		Class:   Warning,
 		Title:   "force logging is off",
 		Seen:    "The database lets NOLOGGING operations write no redo.",
 		Why:     "Rows that such a load writes reach no topic, and nothing shows that they are missing.",
@@ -27,6 +29,7 @@ var (
 		Remedy:  "Run `ALTER DATABASE FORCE LOGGING`.",
 	})
 	Keyless = define(512, Entry{
+		Class:   Warning,
 		Title:   "table without a key",
 		Seen:    "A captured table has no usable primary or unique key, and no entry in `tables.keys`.",
 		Why:     "Its events have no key and keep to one partition, so a reader cannot tell equal rows apart.",
@@ -34,6 +37,7 @@ var (
 		Remedy:  "Name its key columns in `tables.keys`, or give it a primary key.",
 	})
 	AwkwardType = define(513, Entry{
+		Class:   Warning,
 		Title:   "column that LogMiner may not deliver",
 		Seen:    "A captured table has a column of an unsupported type, or one that Oracle documents as hiding the table from LogMiner.",
 		Why:     "The first change that LogMiner cannot spell out stops the pipeline.",
@@ -41,6 +45,7 @@ var (
 		Remedy:  "Exclude the column or the table.",
 	})
 	FrequentSwitches = define(514, Entry{
+		Class:   Warning,
 		Title:   "redo logs switch too often",
 		Seen:    "The busiest hour of the last day wrote more than six online logs' worth of redo on one thread.",
 		Why:     "A log that is reused during a query makes the miner read its range again.",
@@ -48,6 +53,7 @@ var (
 		Remedy:  "Replace the online log groups by larger ones.",
 	})
 	RedoAtRisk = define(515, Entry{
+		Class:   Warning,
 		Title:   "needed redo may soon be purged",
 		Seen:    "The resume mark lies in the oldest log that a purge has left, or Amazon RDS keeps archived logs for less than a day.",
 		Why:     "Once that log goes, only a restore or a new snapshot gets the pipeline going.",
@@ -55,6 +61,7 @@ var (
 		Remedy:  "Keep archived logs longer than the longest outage, and get the pipeline streaming.",
 	})
 	ShortUndo = define(516, Entry{
+		Class:   Warning,
 		Title:   "undo is kept briefly",
 		Seen:    "UNDO_RETENTION is below 900 seconds.",
 		Why:     "Snapshots and LOB reselection read the past, and slow down or stop with ORA-01555.",
@@ -62,6 +69,7 @@ var (
 		Remedy:  "Run `ALTER SYSTEM SET undo_retention = 900`.",
 	})
 	NoArchiveDestination = define(517, Entry{
+		Class:   Warning,
 		Title:   "no usable archive destination",
 		Seen:    "No archive destination is local and valid, or not the one that `mining.archive_destination` names.",
 		Why:     "The pipeline stops as soon as it needs a log that is no longer online.",
@@ -77,6 +85,7 @@ var (
 	})
 
 	OldPulsar = define(540, Entry{
+		Class:   Warning,
 		Title:   "old Pulsar release",
 		Seen:    "The broker is older than 4.0.8, or is 4.1.0 or 4.1.1.",
 		Why:     "Until November 2025, concurrent first transactional sends to a topic could fail for good (apache/pulsar#24945).",
@@ -84,6 +93,7 @@ var (
 		Remedy:  "Upgrade to a current 4.x release.",
 	})
 	NoDeduplication = define(541, Entry{
+		Class:   Warning,
 		Title:   "deduplication is off",
 		Seen:    "`delivery` is `at_least_once`, and the broker does not deduplicate.",
 		Why:     "Every lost connection can then repeat events, and not only a crash.",
@@ -91,6 +101,7 @@ var (
 		Remedy:  "Turn deduplication on for the namespace.",
 	})
 	ShortRetention = define(542, Entry{
+		Class:   Warning,
 		Title:   "events are kept too briefly",
 		Seen:    "The retention that applies is shorter than `pulsar.retention`.",
 		Why:     "Events that no subscription holds, such as a snapshot before its first reader, are deleted after it.",
@@ -98,6 +109,7 @@ var (
 		Remedy:  "Raise the namespace's retention, or lower `pulsar.retention` to accept it.",
 	})
 	MessagesExpire = define(543, Entry{
+		Class:   Warning,
 		Title:   "unread events expire",
 		Seen:    "A message TTL or a subscription expiry applies to the namespace.",
 		Why:     "A reader that falls that far behind misses events.",
@@ -105,6 +117,7 @@ var (
 		Remedy:  "Set the namespace's TTL and subscription expiry to 0.",
 	})
 	BacklogQuotaRisk = define(544, Entry{
+		Class:   Warning,
 		Title:   "backlog quota drops events or is too small",
 		Seen:    "A backlog quota evicts unread events, or is smaller than the buffer.",
 		Why:     "Eviction loses events, and a transaction above the quota can never commit.",
@@ -112,6 +125,7 @@ var (
 		Remedy:  "Use the policy `producer_request_hold`, with a limit above the largest transaction.",
 	})
 	TopicsDeleted = define(545, Entry{
+		Class:   Warning,
 		Title:   "idle topics are deleted",
 		Seen:    "Inactive-topic deletion is on for the namespace.",
 		Why:     "A table topic that is idle while the pipeline is down can go, with its schema, epoch and policies.",
@@ -119,6 +133,7 @@ var (
 		Remedy:  "Turn it off for the namespace.",
 	})
 	SmallMessages = define(546, Entry{
+		Class:   Warning,
 		Title:   "message size limit too low",
 		Seen:    "The broker's limit is 1 MiB or less, or below `lobs.max_size` while `publish.oversize` is `stop`.",
 		Why:     "The first message above it stops the pipeline.",
@@ -126,6 +141,7 @@ var (
 		Remedy:  "Raise `maxMessageSize`, or let large events be chunked.",
 	})
 	NoTopicPolicies = define(547, Entry{
+		Class:   Warning,
 		Title:   "topic policies are off",
 		Seen:    "The broker has `topicLevelPoliciesEnabled=false`.",
 		Why:     "The pipeline cannot give its topics the policies that keep them, so the namespace's apply to the control topic too.",
@@ -134,6 +150,7 @@ var (
 	})
 
 	SmallDisk = define(570, Entry{
+		Class:   Warning,
 		Title:   "less disk than the buffer may use",
 		Seen:    "The spill folder's volume has less free space than `buffer.spill`.",
 		Why:     "A large transaction would fill the volume, and with it Raft's store if that shares it.",
@@ -141,13 +158,15 @@ var (
 		Remedy:  "Lower `buffer.spill`, or put `buffer.spill_dir` on a larger volume.",
 	})
 	CertificateExpiring = define(571, Entry{
+		Class:   Warning,
 		Title:   "certificate expires soon",
-		Seen:    "A node's certificate has less than 30 days left.",
+		Seen:    "A node's certificate, or the authority that signed it, has less than 30 days left.",
 		Why:     "Once it has expired, the node can neither vote nor be asked.",
 		Confirm: "`openssl x509 -noout -enddate -in FILE`",
-		Remedy:  "Run `redobridge cluster certs`, or replace the files from your own authority.",
+		Remedy:  "Run `redobridge cluster certs`, or replace the files from your own authority. To replace the authority, see docs/api.md.",
 	})
 	SettingsDiffer = define(572, Entry{
+		Class:   Warning,
 		Title:   "nodes differ in their settings",
 		Seen:    "A running node's settings that shape events are not those of this file.",
 		Why:     "A node with superseded settings never publishes, so it is no standby.",

@@ -22,6 +22,8 @@ const (
 	Retry
 	// Usage is a mistake in flags or configuration. A command exits 2.
 	Usage
+	// Warning is a risk that doctor reports. It stops nothing, and is never an error.
+	Warning
 )
 
 // Entry is one row of the table. Its texts are Markdown.

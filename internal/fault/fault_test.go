@@ -22,13 +22,14 @@ func reference() string {
 <!-- Generated from internal/fault by: go test ./internal/fault -run Reference -update -->
 
 Every failure has a code, and a code keeps its meaning for good. *Retried* failures mend themselves once their cause has
-passed. One that *stops* the pipeline leaves it ` + "`failed`" + ` until a command clears it; [recovery.md](recovery.md) is the
-runbook. A command exits with 2 for *usage*, and with 1 otherwise.
+passed. One that *stops* ends the command or node that meets it. If the pipeline meets it, that is ` + "`failed`" + ` until a
+command clears it; [recovery.md](recovery.md) is the runbook. A *warning* comes from doctor, and stops nothing. A command
+exits with 2 for *usage*, and with 1 for any other failure.
 
 | Code | Meaning | Kind |
 |---|---|---|
 `)
-	classes := map[Class]string{Stop: "stops", Retry: "retried", Usage: "usage"}
+	classes := map[Class]string{Stop: "stops", Retry: "retried", Usage: "usage", Warning: "warning"}
 	for _, e := range Table() {
 		fmt.Fprintf(&b, "| [%s](#%s) | %s | %s |\n", e.Code, strings.ToLower(e.Code.String()), e.Title, classes[e.Class])
 	}
