@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -110,15 +109,10 @@ func (s *Server) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(startTimeout):
-		return fault.LocalBrokerFailed.Errorf("the %s does not end; its log ends with %q", s.Name, process.LogTail(8))
-	case <-process.Done():
-	}
-	if !process.State().Success() {
-		return s.endOf(process)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	if err := process.Wait(ctx); err != nil {
+		return fault.LocalBrokerFailed.Errorf("running the %s: %w", s.Name, err)
 	}
 	return nil
 }
@@ -137,7 +131,8 @@ func (s *Server) launch() (*scratch.Process, error) {
 	if err := os.Mkdir(temp, 0o700); err != nil {
 		return nil, fault.From(err, fault.LocalBrokerFailed)
 	}
-	cmd := exec.Command(s.site.java, slices.Concat([]string{"-Djava.io.tmpdir=" + temp}, s.site.commonFlags(), s.arguments)...)
+	flags := append(s.site.commonFlags(), "-Djava.io.tmpdir="+temp)
+	cmd := exec.Command(s.site.java, append(flags, s.arguments...)...)
 	cmd.Dir = s.site.space.Dir
 	process, err := s.site.space.Start(cmd, s.Name+".log")
 	if err != nil {

@@ -2,6 +2,8 @@ package scratch
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -40,6 +42,19 @@ func (p *Process) State() *os.ProcessState {
 	default:
 		return nil
 	}
+}
+
+// Wait waits for the end. Unless that is a success, the error quotes the end of the log.
+func (p *Process) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-p.done:
+	}
+	if !p.State().Success() {
+		return fmt.Errorf("it ended with %v; its log ends with %q", p.State(), p.LogTail(20))
+	}
+	return nil
 }
 
 // Signal sends a signal, unless the process has ended.

@@ -119,9 +119,13 @@ func (s *Scanner) arrive(ctx context.Context, l *lane) error {
 		return err
 	}
 	if !came {
-		return fault.BrokerDown.Errorf("the broker has more messages on %s, and delivered none for %v", l.Name, topicread.Stall)
+		return stalled(l.Name)
 	}
 	return s.peek(ctx, l)
+}
+
+func stalled(topic string) error {
+	return fault.BrokerDown.Errorf("the broker has more messages on %s, and delivered none for %v", topic, topicread.Stall)
 }
 
 func (s *Scanner) take(l *lane) {

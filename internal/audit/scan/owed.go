@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/redobridge/redobridge/internal/envelope"
-	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/topicread"
 )
 
@@ -45,7 +44,7 @@ func (s *Scanner) readTopic(ctx context.Context, t *topic, seq uint64, owed func
 			}
 		}
 		if time.Since(heard) > topicread.Stall+s.config.Patience {
-			return fault.BrokerDown.Errorf("the broker has more messages on %s, and delivered none for %v", t.name, topicread.Stall)
+			return stalled(t.name)
 		}
 		if done, err := s.exhausted(ctx, t, late); done || err != nil {
 			return err

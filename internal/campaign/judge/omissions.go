@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/redobridge/redobridge/internal/audit"
 	"github.com/redobridge/redobridge/internal/envelope"
@@ -65,7 +64,7 @@ func (v *Verdict) checkOmissions(pipeline string, ledger []orasim.Txn, records [
 		switch r.Kind {
 		case envelope.KindTransaction:
 			for _, c := range r.Collections {
-				published[share{xid(r.ID), r.CommitSCN, c.Topic}] += c.EventCount
+				published[share{envelope.XID(r.ID), r.CommitSCN, c.Topic}] += c.EventCount
 			}
 		case envelope.KindDeadLetter, envelope.KindSkipped, envelope.KindDiscarded:
 			v.find(audit.Lost, "seq %d, transaction %s: its record says %s", r.Seq, r.ID, r.Kind)
@@ -102,10 +101,4 @@ func eventsOf(c orasim.Change) int {
 		return 2
 	}
 	return 1
-}
-
-// xid strips the container from a transaction's id.
-func xid(id string) string {
-	id, _, _ = strings.Cut(id, "@")
-	return id
 }

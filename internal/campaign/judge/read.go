@@ -107,13 +107,8 @@ func (r reading) dump(ctx context.Context, space *scratch.Space, file string) er
 	if err := input.Close(); err != nil {
 		return err
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-process.Done():
-	}
-	if !process.State().Success() {
-		return fmt.Errorf("the Java client ended with %v; its log ends with %q", process.State(), process.LogTail(10))
+	if err := process.Wait(ctx); err != nil {
+		return fmt.Errorf("the Java client: %w", err)
 	}
 	return nil
 }

@@ -1,0 +1,48 @@
+package audit
+
+import "fmt"
+
+func (r *Report) counter(kind Kind) *int {
+	return map[Kind]*int{
+		Lost: &r.Lost, Duplicated: &r.Duplicated, Reordered: &r.Reordered, Partial: &r.Partial,
+		BrokenChain: &r.BrokenChains, Wrong: &r.Wrong,
+	}[kind]
+}
+
+const keptPerKind = 1000
+
+// findings builds a Report.
+type findings struct {
+	report Report
+	notify func(Finding)
+	named  recent[kindAndSeq]
+}
+
+type kindAndSeq struct {
+	kind Kind
+	seq  uint64
+}
+
+func (fs *findings) add(f Finding, format string, args ...any) {
+	f.Detail = fmt.Sprintf(format, args...)
+	count := fs.report.counter(f.Kind)
+	if *count++; *count <= keptPerKind {
+		fs.report.Findings = append(fs.report.Findings, f)
+	}
+	if fs.notify != nil {
+		fs.notify(f)
+	}
+}
+
+// addOnce adds a finding unless its seq has one of that kind, so that the counts are of transactions.
+func (fs *findings) addOnce(f Finding, format string, args ...any) {
+	if _, again := fs.named.swap(kindAndSeq{f.Kind, f.Seq}, f.Seq); !again {
+		fs.add(f, format, args...)
+	}
+}
+
+func (fs *findings) unjudged(format string, args ...any) {
+	if len(fs.report.Unjudged) < keptPerKind {
+		fs.report.Unjudged = append(fs.report.Unjudged, fmt.Sprintf(format, args...))
+	}
+}
