@@ -10,6 +10,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/sinktest"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // This fault is the first reason for pulsarwire. The test fails once a release of the client mends it.
@@ -18,17 +19,17 @@ func TestStockClientStillDeliversAbortedMessages(t *testing.T) {
 	client, err := pulsar.NewClient(pulsar.ClientOptions{
 		URL: r.URL, EnableTransaction: true, OperationTimeout: testkit.Patience, Logger: log.DefaultNopLogger(),
 	})
-	must(t, err)
+	must.OK(t, err)
 	defer client.Close()
 	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: r.Topic(orders.Name), DisableBatching: true})
-	must(t, err)
+	must.OK(t, err)
 	txn, err := client.NewTransaction(testkit.Patience)
-	must(t, err)
+	must.OK(t, err)
 	_, err = producer.Send(t.Context(), &pulsar.ProducerMessage{Payload: []byte("aborted"), Transaction: txn})
-	must(t, err)
-	must(t, txn.Abort(t.Context()))
+	must.OK(t, err)
+	must.OK(t, txn.Abort(t.Context()))
 	_, err = producer.Send(t.Context(), &pulsar.ProducerMessage{Payload: []byte("sentinel")})
-	must(t, err)
+	must.OK(t, err)
 
 	if first := string(r.receive(r.Topic(orders.Name), 1)[0].Payload()); first != "aborted" {
 		t.Fatalf("the first message is %q: pulsar-client-go now hides aborted messages, so correct what the docs say of it", first)
@@ -58,7 +59,7 @@ func TestOurAbortedMessagesStayHidden(t *testing.T) {
 				_ = w.AwaitBreak()
 				w = r.takeOver(2, orders)
 			}
-			must(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
+			must.OK(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
 			w.Publish("", values(orders, "sentinel")...)
 			r.expect(orders, "sentinel")
 		})
@@ -69,16 +70,16 @@ func TestBatchedEntriesNeverMixTransactions(t *testing.T) {
 	r := newRig(t, Config{Packing: func(bridge.TableName) Packing { return Packing{Batch: true} }})
 	w := r.takeOver(1, orders)
 	kept, err := w.Begin(w.Context, testkit.Patience)
-	must(t, err)
+	must.OK(t, err)
 	dropped, err := w.Begin(w.Context, testkit.Patience)
-	must(t, err)
+	must.OK(t, err)
 	for range 2 {
-		must(t, kept.Send(w.Context, values(orders, "kept")[0]))
-		must(t, dropped.Send(w.Context, values(orders, "dropped")[0]))
+		must.OK(t, kept.Send(w.Context, values(orders, "kept")[0]))
+		must.OK(t, dropped.Send(w.Context, values(orders, "dropped")[0]))
 	}
-	must(t, sinktest.Fill(w.Context, dropped, ""))
+	must.OK(t, sinktest.Fill(w.Context, dropped, ""))
 	w.Commit(kept)
-	must(t, w.Abort(w.Context, []bridge.BatchID{dropped.ID()}))
+	must.OK(t, w.Abort(w.Context, []bridge.BatchID{dropped.ID()}))
 	w.Publish("", values(orders, "sentinel")...)
 	r.expect(orders, "kept", "kept", "sentinel")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/redobridge/redobridge/internal/sinktest"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestBrokerWithTransactionsOff(t *testing.T) {
@@ -18,7 +19,7 @@ func TestBrokerWithTransactionsOff(t *testing.T) {
 	}})
 	r := rigIn(t, testkit.NewNamespace(t, broker.Endpoint), Config{})
 	_, err := r.sink().Connect(t.Context())
-	expectCode(t, err, fault.TransactionsOff)
+	must.FailWith(t, err, fault.TransactionsOff)
 
 	r.config.AtLeastOnce = true
 	r.takeOver(1, orders).Publish("first", values(orders, "1", "2")...)
@@ -69,7 +70,7 @@ func TestResendsRelyOnTheBrokersDeduplication(t *testing.T) {
 	}
 	t.Run("on", func(t *testing.T) {
 		r, w, err := severed(t, true)
-		must(t, err)
+		must.OK(t, err)
 		r.admin("PUT", "v2/persistent/NS/"+orders.Name+"/unload", nil, nil)
 		w.Publish("second", values(orders, "4")...)
 		r.expect(orders, "1", "2", "3", "4")
@@ -77,7 +78,7 @@ func TestResendsRelyOnTheBrokersDeduplication(t *testing.T) {
 	})
 	t.Run("off", func(t *testing.T) {
 		r, _, err := severed(t, false)
-		expectCode(t, err, fault.BrokerDown)
+		must.FailWith(t, err, fault.BrokerDown)
 		if got := r.takeOver(2).Records(bridge.ControlLog, "", "fence 2"); len(got) != 2 {
 			t.Errorf("the control log holds %q, want only the fences", got)
 		}

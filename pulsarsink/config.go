@@ -11,8 +11,15 @@ import (
 	"github.com/redobridge/redobridge/internal/pulsarconn"
 )
 
-// Connection says where Pulsar is and who we are.
-type Connection = pulsarconn.Config
+type (
+	// Connection says where Pulsar is and who we are: URL, AdminURL, Listener, TLS, one of Token, TokenFile and
+	// OAuth2, and each request's Timeout.
+	Connection = pulsarconn.Config
+	// TLS names PEM files: CAFile, and a client's CertFile and KeyFile.
+	TLS = pulsarconn.TLS
+	// OAuth2 describes the client credentials flow.
+	OAuth2 = pulsarconn.OAuth2
+)
 
 // Config configures a Sink. Pipeline and both of the Connection's URLs are required.
 type Config struct {

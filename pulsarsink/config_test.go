@@ -6,12 +6,13 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/pulsarwire"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestNewRefusesUnusableSettings(t *testing.T) {
 	good := Config{Pipeline: "shop", Connection: Connection{URL: "pulsar://broker.invalid", AdminURL: "http://broker.invalid"}}
 	_, err := New(good)
-	must(t, err)
+	must.OK(t, err)
 	for name, spoil := range map[string]func(*Config){
 		"no URL":                   func(c *Config) { c.Connection.URL = "" },
 		"no admin URL":             func(c *Config) { c.Connection.AdminURL = "" },
@@ -26,7 +27,7 @@ func TestNewRefusesUnusableSettings(t *testing.T) {
 			config := good
 			spoil(&config)
 			_, err := New(config)
-			expectCode(t, err, fault.PulsarSettings)
+			must.FailWith(t, err, fault.PulsarSettings)
 		})
 	}
 }

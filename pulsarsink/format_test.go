@@ -12,6 +12,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/sinktest"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // packingByName gives a table such as BATCH_zstd the packing that it is named for.
@@ -47,7 +48,7 @@ const (
 
 func avroMessage(t *testing.T, topic *bridge.Topic, schema *bridge.Schema, row map[string]any) *bridge.Message {
 	value, err := avro.Marshal(avro.MustParse(schema.Definition), row)
-	must(t, err)
+	must.OK(t, err)
 	return &bridge.Message{Topic: topic, Value: value, Schema: schema}
 }
 
@@ -124,9 +125,9 @@ func TestAnEventThatCannotBeStoredStopsItsBatch(t *testing.T) {
 			if err == nil {
 				_, err = batch.Commit(w.Context)
 			}
-			expectCode(t, err, fault.MessageTooLarge)
+			must.FailWith(t, err, fault.MessageTooLarge)
 			next := r.takeOver(2)
-			must(t, next.Abort(next.Context, []bridge.BatchID{batch.ID()}))
+			must.OK(t, next.Abort(next.Context, []bridge.BatchID{batch.ID()}))
 			next.ExpectControl("", "fence 1", "fence 2")
 		})
 	}
@@ -154,10 +155,10 @@ func TestAvroMessagesCarryTheirOwnSchemasVersion(t *testing.T) {
 	}
 
 	incompatible := rowSchema(`{"name":"ID","type":"string"}`)
-	expectCode(t, w.Try("", avroMessage(t, topic, incompatible, map[string]any{"ID": "1"})), fault.SchemaRefused)
+	must.FailWith(t, w.Try("", avroMessage(t, topic, incompatible, map[string]any{"ID": "1"})), fault.SchemaRefused)
 	w = r.takeOver(3)
 	_, err := w.Open(w.Context, []*bridge.Topic{sinktest.Table("BATCH_none")}) // as JSON
-	expectCode(t, err, fault.SchemaRefused)
+	must.FailWith(t, err, fault.SchemaRefused)
 
 	// The error's remedy works.
 	r.admin("PUT", "v2/persistent/NS/"+topic.Name+"/schemaCompatibilityStrategy", "ALWAYS_COMPATIBLE", nil)

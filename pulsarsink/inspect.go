@@ -2,21 +2,16 @@ package pulsarsink
 
 import (
 	"context"
-	"time"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 // inspect makes rounds of the link's topics until it breaks. It does what would slow a takeover down.
 func (l *link) inspect() {
 	ctx := l.Broken()
-	for pause := l.inspectEvery / 10; ; pause = l.inspectEvery {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
+	for pause := l.inspectEvery / 10; wait.Sleep(ctx, pause) == nil; pause = l.inspectEvery {
 		for log := range l.logs.Range {
 			l.repair(ctx, l.logName(log.(bridge.Log)), logTopic)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/sinktest"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // Only the reader's connection is cut, so the link stays whole and pulsar-client-go is free to reconnect.
@@ -29,7 +30,7 @@ func TestAReadThatLosesItsConnectionFailsWithoutSkippingOrRepeating(t *testing.T
 				want = append(want, string(records[i]))
 			}
 			first, err := l.store(w.Context, l.writer(bridge.ControlLog), records...)
-			must(t, err)
+			must.OK(t, err)
 			if c.fromID {
 				want, from = want[1:], first.encode()
 			}
@@ -37,7 +38,7 @@ func TestAReadThatLosesItsConnectionFailsWithoutSkippingOrRepeating(t *testing.T
 			proxied, proxy := r.proxied()
 			l.readers.Close()
 			l.readers, err = proxied.connector.Client()
-			must(t, err)
+			must.OK(t, err)
 			var got []string
 			reader := logReader{link: l, log: bridge.ControlLog, peek: c.peek, visit: func(_ bridge.MessageID, record []byte) (bool, error) {
 				if got = append(got, string(record)); len(got) == 2 {
@@ -49,7 +50,7 @@ func TestAReadThatLosesItsConnectionFailsWithoutSkippingOrRepeating(t *testing.T
 			if len(got) < 2 || len(got) > len(want) || !slices.Equal(got, want[:len(got)]) {
 				t.Errorf("the read gave %.200s, which is not how the log begins", fmt.Sprint(got))
 			}
-			expectCode(t, err, fault.BrokerDown)
+			must.FailWith(t, err, fault.BrokerDown)
 		})
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/sinktest"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // awaitPolicy waits until a topic's policy, as applied, is what is wanted.
@@ -72,7 +73,7 @@ func TestReleaseFreesOnlyEarlierRecords(t *testing.T) {
 	base := w.Publish("base")
 	w.Publish("patch")
 	w.ExpectControl("", "fence 1", "old", "fence 2", "base", "patch")
-	must(t, w.Release(w.Context, bridge.ControlLog, base))
+	must.OK(t, w.Release(w.Context, bridge.ControlLog, base))
 	w.Close()
 	r.trim("p.control")
 	sinktest.TakeOver(t, sink, 3).ExpectControl("", "fence 2", "base", "patch", "fence 3")
@@ -165,23 +166,23 @@ func TestUnusableTopicsAreRefused(t *testing.T) {
 	for i, name := range []string{"p.transaction", "p/../other", "p.a-partition-1"} {
 		w := r.takeOver(bridge.Epoch(i + 1))
 		_, err := w.Open(w.Context, []*bridge.Topic{{Name: name}})
-		expectCode(t, err, fault.TopicUnfit)
+		must.FailWith(t, err, fault.TopicUnfit)
 	}
 	for _, namespace := range []string{"public/absent", "absent/absent"} {
 		r.config.Namespace = namespace
 		w := sinktest.Connect(t, r.sink())
 		w.ExpectPeek("")
-		expectCode(t, w.Fence(w.Context, bridge.ControlLog, 1, []byte("fence")), fault.NamespaceMissing)
+		must.FailWith(t, w.Fence(w.Context, bridge.ControlLog, 1, []byte("fence")), fault.NamespaceMissing)
 	}
 }
 
 func TestAdmitComparesWithTheBacklogQuota(t *testing.T) {
 	r := newRig(t, Config{Partitions: 2})
 	w := r.takeOver(1, orders)
-	must(t, w.Admit(w.Context, orders, 1<<40))
+	must.OK(t, w.Admit(w.Context, orders, 1<<40))
 	r.admin("POST", "v2/namespaces/NS/backlogQuota", utils.NewBacklogQuota(1<<20, -1, utils.ProducerRequestHold), nil)
 	testkit.WaitUntil(t, "the quota to refuse", func() bool { return fault.Is(w.Admit(w.Context, orders, 3<<20), fault.QuotaTooSmall) })
-	must(t, w.Admit(w.Context, orders, 2<<20))
+	must.OK(t, w.Admit(w.Context, orders, 2<<20))
 	w.Publish("a refusal leaves the link whole")
 }
 

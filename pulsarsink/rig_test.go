@@ -15,12 +15,12 @@ import (
 	"github.com/redobridge/redobridge/internal/sinktest"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var (
-	must, expectCode = sinktest.Must, sinktest.ExpectCode
-	values           = sinktest.Values
-	orders           = sinktest.Table("ORDERS")
+	values = sinktest.Values
+	orders = sinktest.Table("ORDERS")
 )
 
 // rig is a namespace on a real broker, with the pipeline p's sink and an ordinary client.
@@ -43,9 +43,9 @@ func rigIn(t testing.TB, namespace testkit.Namespace, config Config) *rig {
 	config.Namespace, config.Pipeline = namespace.Name, "p"
 	config.Connection = Connection{URL: namespace.URL, AdminURL: namespace.AdminURL, Token: namespace.Token, Timeout: testkit.Patience}
 	connector, err := pulsarconn.New(config.Connection)
-	must(t, err)
+	must.OK(t, err)
 	client, err := connector.Client()
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(client.Close)
 	return &rig{Namespace: namespace, t: t, config: config, client: client}
 }
@@ -53,7 +53,7 @@ func rigIn(t testing.TB, namespace testkit.Namespace, config Config) *rig {
 func (r *rig) sink() *Sink {
 	r.t.Helper()
 	sink, err := New(r.config)
-	must(r.t, err)
+	must.OK(r.t, err)
 	return sink
 }
 
@@ -72,14 +72,14 @@ func (r *rig) takeOver(epoch bridge.Epoch, topics ...*bridge.Topic) *sinktest.Wr
 // admin makes a request, in whose path NS stands for the namespace.
 func (r *rig) admin(method, path string, body, reply any) {
 	r.t.Helper()
-	must(r.t, r.Admin(r.t.Context(), method, strings.Replace(path, "NS", r.Name, 1), body, reply))
+	must.OK(r.t, r.Admin(r.t.Context(), method, strings.Replace(path, "NS", r.Name, 1), body, reply))
 }
 
 // receive returns the first n messages that a new reader of a partition gets.
 func (r *rig) receive(partition string, n int) []pulsar.Message {
 	r.t.Helper()
 	reader, err := r.client.CreateReader(pulsar.ReaderOptions{Topic: partition, StartMessageID: pulsar.EarliestMessageID()})
-	must(r.t, err)
+	must.OK(r.t, err)
 	defer reader.Close()
 	ctx, cancel := context.WithTimeout(r.t.Context(), testkit.Patience)
 	defer cancel()

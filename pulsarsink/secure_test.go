@@ -17,6 +17,7 @@ import (
 	"github.com/redobridge/redobridge/internal/pulsarconn"
 	"github.com/redobridge/redobridge/internal/sinktest"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // secureBroker has three coordinators, and the tenant cdc.
@@ -24,12 +25,12 @@ type secureBroker struct{ *testkit.SecureBroker }
 
 func startSecureBroker(t *testing.T) *secureBroker {
 	b := &secureBroker{testkit.StartSecureBroker(t, "owner")}
-	must(t, b.Admin(t.Context(), "POST", "v3/transactions/transactionCoordinator/replicas", 3, nil))
+	must.OK(t, b.Admin(t.Context(), "POST", "v3/transactions/transactionCoordinator/replicas", 3, nil))
 	tenant := map[string][]string{"adminRoles": {"owner", "uncoordinated"}, "allowedClusters": {"standalone"}}
-	must(t, b.Admin(t.Context(), "PUT", "v2/tenants/cdc", tenant, nil))
+	must.OK(t, b.Admin(t.Context(), "PUT", "v2/tenants/cdc", tenant, nil))
 	for _, role := range []string{"owner", "writer"} {
 		path := "v2/persistent/pulsar/system/transaction_coordinator_assign/permissions/" + role
-		must(t, b.Admin(t.Context(), "POST", path, []string{"consume"}, nil))
+		must.OK(t, b.Admin(t.Context(), "POST", path, []string{"consume"}, nil))
 	}
 	return b
 }
@@ -55,11 +56,11 @@ func (r *rig) exercise() {
 	old.Close()
 
 	w := r.takeOver(2, orders)
-	must(r.t, w.Abort(w.Context, []bridge.BatchID{open.ID()}))
+	must.OK(r.t, w.Abort(w.Context, []bridge.BatchID{open.ID()}))
 	w.ExpectControl(base, "base", "fence 2")
 	w.ExpectPeek(base, "base", "fence 2")
-	must(r.t, w.Release(w.Context, bridge.ControlLog, base))
-	must(r.t, w.Admit(w.Context, orders, 1<<20))
+	must.OK(r.t, w.Release(w.Context, bridge.ControlLog, base))
+	must.OK(r.t, w.Admit(w.Context, orders, 1<<20))
 	w.Publish("next", values(orders, "second")...)
 	r.expect(orders, "first", "second")
 }
@@ -67,7 +68,7 @@ func (r *rig) exercise() {
 func (r *rig) expectRefusal(code fault.Code) {
 	r.t.Helper()
 	_, err := r.sink().Connect(r.t.Context())
-	expectCode(r.t, err, code)
+	must.FailWith(r.t, err, code)
 	if token := r.config.Connection.Token; token != "" && strings.Contains(err.Error(), token) {
 		r.t.Errorf("the error quotes the token: %v", err)
 	}
@@ -89,7 +90,7 @@ func TestSecureBroker(t *testing.T) {
 		r := b.rig(t, "writer")
 		r.admin("POST", "v2/namespaces/NS/permissions/writer", []string{"produce", "consume"}, nil)
 		w := sinktest.Connect(t, r.sink())
-		expectCode(t, w.Fence(w.Context, bridge.ControlLog, 1, []byte("fence")), fault.PulsarPermission)
+		must.FailWith(t, w.Fence(w.Context, bridge.ControlLog, 1, []byte("fence")), fault.PulsarPermission)
 		r.admin("PUT", "v2/persistent/NS/p.control", nil, nil)
 		r.admin("PUT", "v2/persistent/NS/"+orders.Name, nil, nil)
 		r.exercise()
@@ -119,7 +120,7 @@ func TestSecureBroker(t *testing.T) {
 		r.expectRefusal(fault.PulsarCredentials)
 
 		other := t.TempDir()
-		must(t, certs.Generate(other, "p", nil))
+		must.OK(t, certs.Generate(other, "p", nil))
 		r.config.Connection.TLS.CAFile = certs.In(other, "").CA
 		r.expectRefusal(fault.PulsarUntrusted)
 	})
@@ -129,7 +130,7 @@ func TestSecureBroker(t *testing.T) {
 		r.takeOver(1, orders).Close()
 		withFile := func(token string) (*Sink, string) {
 			path := filepath.Join(t.TempDir(), "token")
-			must(t, os.WriteFile(path, []byte(token+"\n"), 0o600))
+			must.OK(t, os.WriteFile(path, []byte(token+"\n"), 0o600))
 			r.config.Connection.Token, r.config.Connection.TokenFile = "", path
 			return r.sink(), path
 		}
@@ -140,8 +141,8 @@ func TestSecureBroker(t *testing.T) {
 			var err error
 			if renewed, err = sink.Connect(t.Context()); err == nil {
 				t.Cleanup(renewed.Close)
-				must(t, os.WriteFile(path+".new", []byte(b.TokenFor("owner", time.Hour)), 0o600))
-				must(t, os.Rename(path+".new", path))
+				must.OK(t, os.WriteFile(path+".new", []byte(b.TokenFor("owner", time.Hour)), 0o600))
+				must.OK(t, os.Rename(path+".new", path))
 				// This one expires later, so when it breaks the other has been challenged.
 				sink, _ = withFile(b.TokenFor("owner", life+2*time.Second))
 				stale, err = sink.Connect(t.Context())
@@ -155,7 +156,7 @@ func TestSecureBroker(t *testing.T) {
 		}
 		defer stale.Close()
 		await(t, stale.Broken().Done())
-		must(t, renewed.Fence(t.Context(), bridge.ControlLog, 2, []byte("fence 2")))
+		must.OK(t, renewed.Fence(t.Context(), bridge.ControlLog, 2, []byte("fence 2")))
 	})
 
 	t.Run("transactions spread over the coordinators, and one that moves breaks the link", func(t *testing.T) {
@@ -172,10 +173,10 @@ func TestSecureBroker(t *testing.T) {
 		}
 		r.admin("PUT", "v2/namespaces/pulsar/system/unload", nil, nil)
 		testkit.WaitUntil(t, "the link to break", func() bool { return old.Try("") != nil })
-		expectCode(t, old.AwaitBreak(), fault.BrokerDown)
+		must.FailWith(t, old.AwaitBreak(), fault.BrokerDown)
 
 		w := r.takeOver(2, orders)
-		must(t, w.Abort(w.Context, open))
+		must.OK(t, w.Abort(w.Context, open))
 		w.ExpectControl("", "fence 1", "fence 2")
 		w.Publish("next", values(orders, "next")...)
 		r.expect(orders, "next")

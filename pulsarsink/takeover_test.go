@@ -16,6 +16,7 @@ import (
 	"github.com/redobridge/redobridge/internal/sinktest"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 var takeovers = flag.Int("takeovers", 25, "how many takeovers race a streaming zombie")
@@ -66,11 +67,11 @@ func TestControlLogGivesTheVerdictOnADoubtfulCommit(t *testing.T) {
 			batch := old.Prepare("doubtful", values(orders, "doubtful")...)
 			proxy.Once(c.lost, tcpproxy.Sever)
 			_, err := batch.Commit(old.Context)
-			expectCode(t, err, fault.BrokerDown)
-			expectCode(t, old.Try("later"), fault.BrokerDown)
+			must.FailWith(t, err, fault.BrokerDown)
+			must.FailWith(t, old.Try("later"), fault.BrokerDown)
 
 			w := r.takeOver(2, orders)
-			must(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
+			must.OK(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
 			w.ExpectControl("", slices.Concat([]string{"fence 1"}, c.want, []string{"fence 2"})...)
 			w.Publish("last", values(orders, "last")...)
 			r.expect(orders, append(c.want, "last")...)
@@ -83,16 +84,16 @@ func TestALostReceiptIsNeitherResentNorCommitted(t *testing.T) {
 	sink, proxy := r.proxied()
 	old := sinktest.TakeOver(t, sink, 1, orders)
 	batch, err := old.Begin(old.Context, testkit.Patience)
-	must(t, err)
+	must.OK(t, err)
 	proxy.Once(func(f tcpproxy.Frame) bool { return f.Command == tcpproxy.SendReceipt }, tcpproxy.Sever)
-	must(t, sinktest.Fill(old.Context, batch, "", values(orders, "doubtful")...))
+	must.OK(t, sinktest.Fill(old.Context, batch, "", values(orders, "doubtful")...))
 	_, err = batch.Commit(old.Context)
-	expectCode(t, err, fault.BrokerDown)
+	must.FailWith(t, err, fault.BrokerDown)
 	if n := r.stored(orders.Name); n != 1 {
 		t.Errorf("the topic has %d entries, want the message once and no commit marker", n)
 	}
 	w := r.takeOver(2)
-	must(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
+	must.OK(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
 }
 
 func TestNoOlderRecordFollowsANewerFence(t *testing.T) {
@@ -135,12 +136,12 @@ func strayRecordDoesNotHideTheFenceForGood(t *testing.T, r *rig) {
 	old := r.takeOver(1)
 	batch := old.Prepare("aborted")
 	r.awaitStored("p.control", 2)
-	must(t, old.Abort(old.Context, []bridge.BatchID{batch.ID()}))
-	must(t, sinktest.Fill(old.Context, batch, "stray"))
+	must.OK(t, old.Abort(old.Context, []bridge.BatchID{batch.ID()}))
+	must.OK(t, sinktest.Fill(old.Context, batch, "stray"))
 	r.awaitStored("p.control", 4)
 
 	w := r.takeOver(2)
-	must(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
+	must.OK(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
 	w.ExpectControl("", "fence 1", "fence 2")
 }
 
@@ -152,7 +153,7 @@ func TestAMovedTopicBreaksTheLink(t *testing.T) {
 			old := r.takeOver(1, orders)
 			old.Publish("before", values(orders, "before")...)
 			r.admin("PUT", "v2/persistent/NS/"+topic+"/unload", nil, nil)
-			expectCode(t, old.AwaitBreak(), fault.BrokerDown)
+			must.FailWith(t, old.AwaitBreak(), fault.BrokerDown)
 
 			w := r.takeOver(2, orders)
 			w.Publish("after", values(orders, "after")...)
@@ -171,7 +172,7 @@ func TestAReplayIsNotDeduplicatedAway(t *testing.T) {
 	old.Close()
 
 	w := r.takeOver(2, orders)
-	must(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
+	must.OK(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
 	w.Publish("checkpoint", values(orders, "1", "2", "3")...)
 	w.ExpectControl("", "fence 1", "fence 2", "checkpoint")
 	if first := r.receive(r.Topic(orders.Name), 3)[0]; string(first.Payload()) != "1" || first.ID().EntryID() < 3 {
@@ -204,9 +205,9 @@ func TestABrokenLinkEndsItsReads(t *testing.T) {
 		proxy.Refuse()
 		return true, nil
 	})
-	expectCode(t, err, fault.BrokerDown)
+	must.FailWith(t, err, fault.BrokerDown)
 	_, err = sink.Connect(t.Context())
-	expectCode(t, err, fault.BrokerDown)
+	must.FailWith(t, err, fault.BrokerDown)
 }
 
 // It is not parallel, so that no other test starts goroutines meanwhile.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redobridge/redobridge/bridge/consumer"
 	et "github.com/redobridge/redobridge/internal/envelope/envelopetest"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/internal/topicread"
 	"github.com/redobridge/redobridge/internal/topicread/topictest"
 )
@@ -63,7 +64,7 @@ func readWhole(b *testing.B, p *topictest.Topics, name string) {
 	ctx, config := patient(b), configFor(p)
 	config.Name = name
 	s, err := consumer.Open(ctx, config)
-	check(b, err)
+	must.OK(b, err)
 	for seq := uint64(0); seq < p.Seq; {
 		batch, err := s.Next(ctx)
 		if err != nil {
@@ -78,19 +79,19 @@ func readWhole(b *testing.B, p *topictest.Topics, name string) {
 			b.Fatal(err)
 		}
 	}
-	check(b, s.Close())
+	must.OK(b, s.Close())
 }
 
 func readBare(b *testing.B, p *topictest.Topics, name string, messages int) {
 	ctx := patient(b)
 	broker, err := topicread.Connect(ctx, topictest.Conn(p.Namespace), p.Name, et.Pipeline)
-	check(b, err)
+	must.OK(b, err)
 	defer broker.Close()
 	bare, err := broker.Client.Subscribe(pulsar.ConsumerOptions{
 		Topics:           []string{p.Topic("shop.transaction"), p.Topic("shop.SHOP.ORDERS"), p.Topic("shop.SHOP.LINES")},
 		SubscriptionName: name, SubscriptionInitialPosition: pulsar.SubscriptionPositionEarliest,
 	})
-	check(b, err)
+	must.OK(b, err)
 	for range messages {
 		m, err := bare.Receive(ctx)
 		if err == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/redobridge/redobridge/internal/pulsarconn"
 	"github.com/redobridge/redobridge/internal/pulsarwire"
 	"github.com/redobridge/redobridge/internal/topicread"
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 const (
@@ -96,10 +97,8 @@ func whileBusy(ctx context.Context, name string, busy func(error) bool, attempt 
 	for waited, pause := false, 10*time.Millisecond; ; waited, pause = true, min(2*pause, 250*time.Millisecond) {
 		err := attempt()
 		if busy(err) {
-			select {
-			case <-time.After(pause):
+			if wait.Sleep(ctx, pause) == nil {
 				continue
-			case <-ctx.Done():
 			}
 		} else if err == nil || !waited || ctx.Err() == nil {
 			return err
@@ -205,10 +204,7 @@ func (c *claim) announce(ctx context.Context, seq uint64) error {
 		if pulsarconn.Status(err) != http.StatusInternalServerError || pause > 3*time.Second {
 			return pulsarconn.AdminFault(err, "storing the position of subscription %q", c.config.Name)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done(): // the next attempt says so
-		}
+		_ = wait.Sleep(ctx, pause) // the next attempt says if ctx has ended
 	}
 }
 

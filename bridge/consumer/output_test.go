@@ -20,6 +20,7 @@ import (
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/internal/topicread"
 	"github.com/redobridge/redobridge/internal/topicread/topictest"
 )
@@ -69,10 +70,10 @@ func expectOutputs(t *testing.T, p *topictest.Topics, topic string, want []strin
 	const end = "the end"
 	p.Send(et.Message{Topic: topic, Value: []byte(end)})
 	broker, err := topicread.Connect(t.Context(), topictest.Conn(p.Namespace), p.Name, et.Pipeline)
-	check(t, err)
+	must.OK(t, err)
 	defer broker.Close()
 	reader, err := broker.Subscribe(topic, "", 0)
-	check(t, err)
+	must.OK(t, err)
 	var got []string
 	for !slices.Contains(got, end) {
 		if came, err := topicread.Await(t.Context(), testkit.Patience, reader); !came {
@@ -124,7 +125,7 @@ func TestOutputsComeOnceWhereverACommitIsCut(t *testing.T) {
 			cut := proxy.Once(func(f tcpproxy.Frame) bool { return f.Command == at }, tcpproxy.Sever)
 			for seq := uint64(0); seq < 2; {
 				s, err := consumer.Open(patient(t), config)
-				check(t, err)
+				must.OK(t, err)
 				for err == nil && seq < 2 {
 					if seq, err = transform(patient(t), s); err != nil {
 						seq = 0
@@ -149,7 +150,7 @@ func TestAClashWithTheBrokersOwnWriteOfTheSubscriptionIsRetried(t *testing.T) {
 	p := topictest.New(t, 0)
 	publishOrders(p, 1)
 	target, err := url.Parse(p.AdminURL)
-	check(t, err)
+	must.OK(t, err)
 	var writes atomic.Int32
 	admin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPut && writes.Add(1) <= 2 {
@@ -175,11 +176,11 @@ func TestOutputsAreDroppedByARollbackAndNotRepeatedByARewind(t *testing.T) {
 	for range 2 {
 		s := open(t, config)
 		b := next(t, s)
-		check(t, b.Produce(consumer.Output{Topic: "out.SHOP.ORDERS", Value: []byte("rolled back")}))
+		must.OK(t, b.Produce(consumer.Output{Topic: "out.SHOP.ORDERS", Value: []byte("rolled back")}))
 		b.Rollback()
 		_, err := transform(patient(t), s)
-		check(t, err)
-		check(t, s.Close())
+		must.OK(t, err)
+		must.OK(t, s.Close())
 	}
 	expectTransformed(t, p)
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redobridge/redobridge/internal/scratch"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/internal/topicread/topictest"
 )
 
@@ -27,8 +28,8 @@ func TestMain(m *testing.M) {
 
 func newSpace(t *testing.T) *scratch.Space {
 	space, err := scratch.New("", "redobridge-consumer-")
-	check(t, err)
-	t.Cleanup(func() { check(t, space.Close()) })
+	must.OK(t, err)
+	t.Cleanup(func() { must.OK(t, space.Close()) })
 	return space
 }
 
@@ -36,11 +37,11 @@ func newSpace(t *testing.T) *scratch.Space {
 func play(t *testing.T, space *scratch.Space, p *topictest.Topics, role, log, output string) *scratch.Process {
 	t.Helper()
 	self, err := os.Executable()
-	check(t, err)
+	must.OK(t, err)
 	cmd := exec.Command(self)
 	cmd.Env = append(os.Environ(), roleVariable+"="+role, "PULSAR_URL="+p.URL, "PULSAR_ADMIN_URL="+p.AdminURL, "PULSAR_NAMESPACE="+p.Name)
 	process, err := space.Start(cmd, log)
-	check(t, err)
+	must.OK(t, err)
 	testkit.WaitUntil(t, role+" to print "+output, func() bool {
 		if process.State() != nil {
 			t.Fatalf("%s ended:\n%s", role, process.LogTail(10))
@@ -78,9 +79,9 @@ func TestNoDependencyNeedsCgo(t *testing.T) {
 
 func TestTheGuideShowsTheExampleThatRuns(t *testing.T) {
 	source, err := os.ReadFile("example_test.go")
-	check(t, err)
+	must.OK(t, err)
 	guide, err := os.ReadFile("../../docs/consuming.md")
-	check(t, err)
+	must.OK(t, err)
 	if body := regexp.MustCompile(`(?s)func Example\(\) (\{.*?\n\})`).FindSubmatch(source)[1]; !strings.Contains(string(guide), "func main() "+string(body)) {
 		t.Error("the program in docs/consuming.md is not Example")
 	}

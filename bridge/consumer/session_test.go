@@ -18,6 +18,7 @@ import (
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/internal/topicread/topictest"
 )
 
@@ -50,17 +51,10 @@ func patient(t testing.TB) context.Context {
 	return ctx
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t testing.TB, config consumer.Config) *consumer.Session {
 	t.Helper()
 	s, err := consumer.Open(patient(t), config)
-	check(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
@@ -68,7 +62,7 @@ func open(t testing.TB, config consumer.Config) *consumer.Session {
 func next(t testing.TB, s *consumer.Session) *consumer.Batch {
 	t.Helper()
 	b, err := s.Next(patient(t))
-	check(t, err)
+	must.OK(t, err)
 	return b
 }
 
@@ -92,11 +86,11 @@ func expect(t *testing.T, s *consumer.Session, want ...string) {
 	for _, w := range want {
 		b := next(t, s)
 		got, err := describe(patient(t), b)
-		check(t, err)
+		must.OK(t, err)
 		if got != w {
 			t.Fatalf("\n got %.300s\nwant %.300s", got, w)
 		}
-		check(t, b.Commit(patient(t)))
+		must.OK(t, b.Commit(patient(t)))
 	}
 }
 
@@ -166,7 +160,7 @@ func TestSnapshotsAndSchemaChangesAreBatchesOfTheirOwn(t *testing.T) {
 	if diff := cmp.Diff(want, b.Schema); diff != "" || b.Seq != 4 || b.Kind != consumer.DDL || !b.Empties || !slices.Equal(b.Restarts, []string{want.Topic}) {
 		t.Errorf("%+v\n%s", b, diff)
 	}
-	check(t, b.Commit(patient(t)))
+	must.OK(t, b.Commit(patient(t)))
 	expect(t, s, `5 transaction: c SHOP.T {"ID":1}`)
 }
 
@@ -178,7 +172,7 @@ func TestWhatIsNotCommittedComesAgain(t *testing.T) {
 	expect(t, s, order(1))
 	b := next(t, s)
 	for _, err := range b.Changes(patient(t)) {
-		check(t, err)
+		must.OK(t, err)
 		break
 	}
 	if _, err := s.Next(patient(t)); !fault.Is(err, fault.ReaderMisuse) {
@@ -190,8 +184,8 @@ func TestWhatIsNotCommittedComesAgain(t *testing.T) {
 	}
 	expect(t, s, order(2))
 	_, err := describe(patient(t), next(t, s))
-	check(t, err)
-	check(t, s.Close())
+	must.OK(t, err)
+	must.OK(t, s.Close())
 
 	s = open(t, configFor(p))
 	expect(t, s, order(3), order(4))
@@ -202,7 +196,7 @@ func TestWhatIsNotCommittedComesAgain(t *testing.T) {
 	}
 	publishOrders(p, 1)
 	expect(t, s, order(5))
-	check(t, s.Close())
+	must.OK(t, s.Close())
 
 	publishOrders(p, 1)
 	expect(t, open(t, configFor(p)), order(6))
@@ -216,13 +210,13 @@ func TestAStoredSeqDecidesWhereToGoOn(t *testing.T) {
 	config.After = stored(4)
 	s := open(t, config)
 	expect(t, s, order(5))
-	check(t, s.Close())
+	must.OK(t, s.Close())
 	for _, topic := range []string{"shop.transaction", "shop.SHOP.ORDERS", "shop.SHOP.LINES"} {
 		testkit.WaitUntil(t, "the repeats on "+topic+" to be acknowledged", func() bool {
 			var stats struct {
 				Subscriptions map[string]struct{ MsgBacklog int }
 			}
-			check(t, p.Admin(t.Context(), "GET", "v2/"+p.Path(topic)+"/stats?getPreciseBacklog=true", nil, &stats))
+			must.OK(t, p.Admin(t.Context(), "GET", "v2/"+p.Path(topic)+"/stats?getPreciseBacklog=true", nil, &stats))
 			app, found := stats.Subscriptions["app"]
 			return found && app.MsgBacklog <= 1 // the commit's marker
 		})
@@ -231,7 +225,7 @@ func TestAStoredSeqDecidesWhereToGoOn(t *testing.T) {
 	config.After = stored(1) // the application was restored from a backup
 	s = open(t, config)
 	expect(t, s, order(2), order(3))
-	check(t, s.Close())
+	must.OK(t, s.Close())
 
 	config.After = stored(6)
 	if _, err := consumer.Open(patient(t), config); !fault.Is(err, fault.ReaderMisuse) {
@@ -273,8 +267,8 @@ func TestASecondReaderWaitsAndNeverShares(t *testing.T) {
 		t.Fatal("the stored seq was read before the name was free")
 	default:
 	}
-	check(t, first.Close())
-	check(t, <-opened)
+	must.OK(t, first.Close())
+	must.OK(t, <-opened)
 	defer second.Close()
 	expect(t, second, order(3))
 }
@@ -310,9 +304,9 @@ func TestASessionWithNoNameFollowsThroughALostConnection(t *testing.T) {
 	expect(t, s, order(4), order(5), order(6))
 
 	var subscriptions []string
-	check(t, s.Close())
+	must.OK(t, s.Close())
 	testkit.WaitUntil(t, "its subscriptions to go", func() bool {
-		check(t, p.Admin(t.Context(), "GET", "v2/"+p.Path("shop.transaction")+"/subscriptions", nil, &subscriptions))
+		must.OK(t, p.Admin(t.Context(), "GET", "v2/"+p.Path("shop.transaction")+"/subscriptions", nil, &subscriptions))
 		return len(subscriptions) == 0
 	})
 }
@@ -348,7 +342,7 @@ func TestGapsAreNamed(t *testing.T) {
 		for range 2 {
 			expectGap(t, s, consumer.GapError{Topic: "shop.transaction", First: 1, Last: 2})
 		}
-		check(t, s.Close())
+		must.OK(t, s.Close())
 		config.After = stored(2)
 		expect(t, open(t, config), order(3))
 	})
@@ -358,7 +352,7 @@ func TestGapsAreNamed(t *testing.T) {
 		publishOrders(p, 3)
 		s := open(t, configFor(p))
 		expect(t, s, order(1))
-		check(t, s.Close())
+		must.OK(t, s.Close())
 		p.Manage("POST", p.Path("shop.transaction")+"/subscription/app/skip_all", nil)
 		publishOrders(p, 1)
 		expectGap(t, open(t, configFor(p)), consumer.GapError{Topic: "shop.transaction", First: 2, Last: 3})
@@ -371,7 +365,7 @@ func TestATableSubscriptionThatWasMovedAheadIsMended(t *testing.T) {
 	publishOrders(p, 2)
 	s := open(t, configFor(p))
 	expect(t, s, order(1))
-	check(t, s.Close())
+	must.OK(t, s.Close())
 	p.Manage("POST", p.Path("shop.SHOP.LINES")+"/subscription/app/skip_all", nil)
 	publishOrders(p, 1)
 	expect(t, open(t, configFor(p)), order(2), order(3))
@@ -416,7 +410,7 @@ func TestAvroReadsAsJSONAcrossAddedAndDroppedColumns(t *testing.T) {
 
 func TestNumbersNeverPassThroughFloat64(t *testing.T) {
 	var values map[string]any
-	check(t, consumer.Row(`{"ID":999999999999999999}`).Decode(&values))
+	must.OK(t, consumer.Row(`{"ID":999999999999999999}`).Decode(&values))
 	if values["ID"] != json.Number("999999999999999999") {
 		t.Errorf("%#v", values)
 	}

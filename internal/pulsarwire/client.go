@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 // Options say how to reach a cluster.
@@ -120,9 +122,7 @@ func (c *Client) persist(ctx context.Context, attempt func(ctx context.Context) 
 		if !refused(err, notReady, tooManyRequests, producerBusy) {
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if wait.Sleep(ctx, pause) != nil {
 			return fmt.Errorf("%w; before that, %w", context.Cause(ctx), err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestKeepAliveEndsOnlyASilentConnection(t *testing.T) {
@@ -24,15 +25,15 @@ func TestKeepAliveEndsOnlyASilentConnection(t *testing.T) {
 		defer c.Close()
 		conn := newConn(c, near, near, "the pipe")
 		conn.life, conn.end = context.WithCancelCause(c.life)
-		must(t, conn.rely())
+		must.OK(t, conn.rely())
 		c.spawn(conn.serve)
 
 		time.Sleep(time.Hour)
-		must(t, context.Cause(c.Broken()))
+		must.OK(t, context.Cause(c.Broken()))
 		silent.Store(true)
 		began := time.Now()
 		<-c.Broken().Done()
-		expectCode(t, context.Cause(c.Broken()), fault.BrokerDown)
+		must.FailWith(t, context.Cause(c.Broken()), fault.BrokerDown)
 		if took := time.Since(began); took < DefaultTimeout/3 || took > DefaultTimeout*5/6 {
 			t.Errorf("a silent peer was given up after %v", took)
 		}
@@ -89,7 +90,7 @@ func TestCoordinatorRequestsArePipelined(t *testing.T) {
 		}
 		return true
 	}))
-	must(t, c.ConnectCoordinators(t.Context()))
+	must.OK(t, c.ConnectCoordinators(t.Context()))
 	var callers sync.WaitGroup
 	for i := range uint64(atOnce) {
 		callers.Go(func() {
@@ -108,5 +109,5 @@ func TestABrokerThatDeclinesToCoordinate(t *testing.T) {
 		}
 		return cmd == cmdCoordinator
 	}))
-	expectCode(t, c.ConnectCoordinators(t.Context()), fault.TransactionsOff)
+	must.FailWith(t, c.ConnectCoordinators(t.Context()), fault.TransactionsOff)
 }

@@ -1,32 +1,12 @@
 package pulsarwire
 
-import (
-	"context"
-	"slices"
-)
-
-// Mode is a subscription's type.
-type Mode uint64
-
-// The modes. A Failover cursor has the lowest priority, so that it never displaces a consumer that reads.
-const (
-	Exclusive Mode = iota
-	Shared
-	Failover
-)
-
-// The protocol's AckType.
-const (
-	ackIndividual = 0
-	ackCumulative = 1
-)
+import "context"
 
 // CursorOptions describe a Cursor.
 type CursorOptions struct {
 	// Topic is the full name of one partition, or of an unpartitioned topic.
 	Topic        string
 	Subscription string
-	Mode         Mode
 }
 
 // Cursor is a consumer that acknowledges and takes no messages. The broker accepts an acknowledgement only from
@@ -37,17 +17,17 @@ type Cursor struct {
 	id      uint64
 }
 
-// Attach joins a durable subscription, which begins at the oldest message if it is new. It creates no topic.
+// Attach joins a durable subscription as its only consumer, at the oldest message if it is new. It creates no topic.
 func (c *Client) Attach(ctx context.Context, options CursorOptions) (*Cursor, error) {
-	const earliest, lowestPriority = 1, 1000
+	const exclusive, earliest = 0, 1
 	cursor := &Cursor{options: options}
 	err := c.persist(ctx, func(ctx context.Context) (err error) {
 		if cursor.conn, err = c.owner(ctx, options.Topic, ""); err != nil {
 			return err
 		}
 		cursor.id = c.ids.Add(1)
-		request := proto{}.text(1, options.Topic).text(2, options.Subscription).number(3, uint64(options.Mode)).
-			number(4, cursor.id).text(6, clientVersion).number(7, lowestPriority).number(13, earliest).flag(15, false)
+		request := proto{}.text(1, options.Topic).text(2, options.Subscription).number(3, exclusive).
+			number(4, cursor.id).text(6, clientVersion).number(13, earliest).flag(15, false)
 		if _, err := cursor.conn.ask(ctx, cmdSubscribe, request); err != nil {
 			return err
 		}
@@ -73,22 +53,16 @@ func (c *Cursor) Position(ctx context.Context) (id MessageID, err error) {
 }
 
 // AckThrough acknowledges an entry and all before it, outside any transaction.
-func (c *Cursor) AckThrough(ctx context.Context, id MessageID) error {
-	return c.ack(ctx, ackCumulative, []MessageID{id}, nil)
-}
+func (c *Cursor) AckThrough(ctx context.Context, id MessageID) error { return c.ack(ctx, id, nil) }
 
-func (c *Cursor) ack(ctx context.Context, kind uint64, ids []MessageID, txn *TxnID) error {
-	for some := range slices.Chunk(ids, 10_000) {
-		request := proto{}.number(1, c.id).number(2, kind)
-		for _, id := range some {
-			request = request.bytes(3, id.encode())
-		}
-		if txn != nil {
-			request = request.number(6, txn.Sequence).number(7, txn.Coordinator)
-		}
-		if _, err := c.conn.ask(ctx, cmdAck, request); err != nil {
-			return Fault(err, "acknowledging on subscription %q of %s", c.options.Subscription, c.options.Topic)
-		}
+func (c *Cursor) ack(ctx context.Context, id MessageID, txn *TxnID) error {
+	const cumulative = 1
+	request := proto{}.number(1, c.id).number(2, cumulative).bytes(3, id.encode())
+	if txn != nil {
+		request = request.number(6, txn.Sequence).number(7, txn.Coordinator)
+	}
+	if _, err := c.conn.ask(ctx, cmdAck, request); err != nil {
+		return Fault(err, "acknowledging on subscription %q of %s", c.options.Subscription, c.options.Topic)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -30,7 +31,7 @@ func TestLookupFollowsRedirects(t *testing.T) {
 		}
 		return cmd == cmdLookup
 	})
-	must(t, publish(t.Context(), open(t, connect(t, Options{Listener: "inside"}, first), "t")))
+	must.OK(t, publish(t.Context(), open(t, connect(t, Options{Listener: "inside"}, first), "t")))
 	if sends.Load() != 1 {
 		t.Errorf("the owner saw %d sends", sends.Load())
 	}
@@ -62,12 +63,12 @@ func TestAProxyIsToldWhichBrokerToReach(t *testing.T) {
 		}
 		return cmd == cmdLookup
 	})
-	must(t, publish(t.Context(), open(t, connect(t, Options{}, proxy), "t")))
+	must.OK(t, publish(t.Context(), open(t, connect(t, Options{}, proxy), "t")))
 }
 
 func TestTheNextAddressIsTriedWhenOneHangsUp(t *testing.T) {
 	down := listen(t, func(p *peer, _ command, _ *fields) bool { return p.Close() == nil })
-	must(t, publish(t.Context(), open(t, connect(t, Options{}, down, listen(t, nil)), "t")))
+	must.OK(t, publish(t.Context(), open(t, connect(t, Options{}, down, listen(t, nil)), "t")))
 }
 
 func TestPassingRefusalsAreRetriedWithAFreshLookup(t *testing.T) {
@@ -83,7 +84,7 @@ func TestPassingRefusalsAreRetriedWithAFreshLookup(t *testing.T) {
 		return cmd == cmdProducer
 	}))
 	_, err := c.OpenProducer(t.Context(), ProducerOptions{Topic: "t", Epoch: 1})
-	expectCode(t, err, fault.Fenced)
+	must.FailWith(t, err, fault.Fenced)
 	if lookups.Load() != 4 {
 		t.Errorf("four attempts made %d lookups", lookups.Load())
 	}
@@ -97,7 +98,7 @@ func TestABrokerThatWouldCreateTopicsIsNotAsked(t *testing.T) {
 		return cmd == cmdConnect
 	}))
 	_, _, err := c.Partitions(t.Context(), "t")
-	expectCode(t, err, fault.BrokerTooOld)
+	must.FailWith(t, err, fault.BrokerTooOld)
 }
 
 func TestParseURL(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 func TestPartitionsAreRegisteredOnceAndBeforeTheirMessages(t *testing.T) {
@@ -26,12 +27,12 @@ func TestPartitionsAreRegisteredOnceAndBeforeTheirMessages(t *testing.T) {
 		return false
 	}))
 	ctx := t.Context()
-	must(t, c.ConnectCoordinators(ctx))
+	must.OK(t, c.ConnectCoordinators(ctx))
 	a, b := open(t, c, "a"), open(t, c, "b")
 	txn, err := c.Begin(ctx, time.Minute)
-	must(t, err)
-	must(t, errors.Join(txn.Send(ctx, a, &Message{}), txn.Send(ctx, b, &Message{}), txn.Flush(ctx), txn.Send(ctx, a, &Message{}), txn.Commit(ctx)))
-	expectCode(t, txn.Send(ctx, a, &Message{}), fault.Internal)
+	must.OK(t, err)
+	must.OK(t, errors.Join(txn.Send(ctx, a, &Message{}), txn.Send(ctx, b, &Message{}), txn.Flush(ctx), txn.Send(ctx, a, &Message{}), txn.Commit(ctx)))
+	must.FailWith(t, txn.Send(ctx, a, &Message{}), fault.Internal)
 
 	mu.Lock()
 	defer mu.Unlock()
@@ -60,12 +61,12 @@ func TestNothingCommitsAfterADoubtfulSend(t *testing.T) {
 				}
 				return cmd == cmdSend
 			}))
-			must(t, c.ConnectCoordinators(t.Context()))
+			must.OK(t, c.ConnectCoordinators(t.Context()))
 			txn, err := c.Begin(t.Context(), time.Minute)
-			must(t, err)
-			must(t, txn.Send(t.Context(), open(t, c, "t"), &Message{}))
-			expectCode(t, txn.Commit(t.Context()), fault.BrokerDown)
-			expectCode(t, context.Cause(c.Broken()), fault.BrokerDown)
+			must.OK(t, err)
+			must.OK(t, txn.Send(t.Context(), open(t, c, "t"), &Message{}))
+			must.FailWith(t, txn.Commit(t.Context()), fault.BrokerDown)
+			must.FailWith(t, context.Cause(c.Broken()), fault.BrokerDown)
 		})
 	}
 }
@@ -103,7 +104,7 @@ func TestPackingAllocatesNothing(t *testing.T) {
 				s.add(p, m)
 			}
 			_, err := s.packer.pack(p, s.runs[0].messages, nil)
-			must(t, err)
+			must.OK(t, err)
 			for more := true; more; {
 				_, more = p.unconfirmed.pop()
 			}

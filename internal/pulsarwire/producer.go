@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
+
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 // ProducerOptions describe a Producer. Only Topic is required.
@@ -187,9 +188,8 @@ func (p *Producer) resume() bool {
 	const tries = 20
 	a, f, err := p.attach(p.client.life, accessExclusive)
 	for try := 1; try < tries && refused(err, producerFenced); try++ {
-		select {
-		case <-time.After(p.client.options.Timeout / 30 / tries):
-		case <-p.client.life.Done():
+		if wait.Sleep(p.client.life, p.client.options.Timeout/30/tries) != nil {
+			return false
 		}
 		a, f, err = p.attach(p.client.life, accessExclusive)
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // peer is one connection to a scripted broker, which plays what a standalone one cannot: redirects, a proxy, nonsense.
@@ -59,7 +59,7 @@ func (p *peer) oblige(cmd command, f *fields) {
 // listen serves a script on loopback until the test ends, and returns its address. The script may be nil.
 func listen(t testing.TB, handle script) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.OK(t, err)
 	var serving sync.WaitGroup
 	t.Cleanup(func() {
 		listener.Close()
@@ -101,7 +101,7 @@ func connect(t testing.TB, options Options, addresses ...string) *Client {
 		options.Timeout = 2 * time.Minute
 	}
 	c, err := Dial(t.Context(), options)
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(c.Close)
 	return c
 }
@@ -109,7 +109,7 @@ func connect(t testing.TB, options Options, addresses ...string) *Client {
 func open(t testing.TB, c *Client, topic string) *Producer {
 	t.Helper()
 	p, err := c.OpenProducer(t.Context(), ProducerOptions{Topic: topic})
-	must(t, err)
+	must.OK(t, err)
 	return p
 }
 
@@ -119,18 +119,4 @@ func publish(ctx context.Context, p *Producer) error {
 		return err
 	}
 	return outbox.Wait(ctx)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func expectCode(t testing.TB, err error, code fault.Code) {
-	t.Helper()
-	if !fault.Is(err, code) {
-		t.Fatalf("got the error %v, want %v", err, code)
-	}
 }

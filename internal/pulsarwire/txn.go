@@ -37,17 +37,8 @@ func (t *Txn) Wait(ctx context.Context) error { return t.outbox.Wait(ctx) }
 // First returns, after Wait or Commit, the place of the first entry that went to a producer.
 func (t *Txn) First(p *Producer) MessageID { return t.outbox.First(p) }
 
-// Ack acknowledges whole entries if, and when, the transaction commits.
-func (t *Txn) Ack(ctx context.Context, cursor *Cursor, ids ...MessageID) error {
-	return t.ack(ctx, cursor, ackIndividual, ids)
-}
-
 // AckThrough acknowledges an entry and all before it if, and when, the transaction commits.
 func (t *Txn) AckThrough(ctx context.Context, cursor *Cursor, id MessageID) error {
-	return t.ack(ctx, cursor, ackCumulative, []MessageID{id})
-}
-
-func (t *Txn) ack(ctx context.Context, cursor *Cursor, kind uint64, ids []MessageID) error {
 	o := t.outbox
 	if o.err == nil && !slices.Contains(t.cursors, cursor) {
 		t.cursors = append(t.cursors, cursor)
@@ -55,7 +46,7 @@ func (t *Txn) ack(ctx context.Context, cursor *Cursor, kind uint64, ids []Messag
 		o.err = t.ask(ctx, cmdAddSubscription, t.id.request().bytes(4, subscription), "adding a subscription to")
 	}
 	if o.err == nil {
-		o.err = cursor.ack(ctx, kind, ids, &t.id)
+		o.err = cursor.ack(ctx, id, &t.id)
 	}
 	return o.err
 }
