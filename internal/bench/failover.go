@@ -19,8 +19,8 @@ func (l *lab) failover(ctx context.Context, tables int) (side, error) {
 	if err != nil {
 		return nil, err
 	}
-	binary := l.space.Path("redobridge")
-	if _, err := goTool(ctx, "build", "-o", binary, "./cmd/redobridge"); err != nil {
+	binary, err := localcluster.Build(ctx, l.space.Dir)
+	if err != nil {
 		return nil, err
 	}
 	return l.inNamespace(func(ctx context.Context, namespace string) ([]float64, error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os/exec"
 	"regexp"
 	"strconv"
 )
@@ -22,9 +23,9 @@ func decoding(context.Context, *lab) (side, side, error) {
 
 // goBenchmark runs a package's own benchmark on one core, for work that needs that package's internals.
 func goBenchmark(ctx context.Context, pkg, name, length string, metrics ...string) ([]float64, error) {
-	out, err := goTool(ctx, "test", pkg, "-run", "^$", "-bench", name, "-benchtime", length, "-cpu", "1")
+	out, err := exec.CommandContext(ctx, "go", "test", pkg, "-run", "^$", "-bench", name, "-benchtime", length, "-cpu", "1").CombinedOutput()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the benchmark %s of %s: %w\n%s", name, pkg, err, out)
 	}
 	figures := make([]float64, len(metrics))
 	for i, metric := range metrics {

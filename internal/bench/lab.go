@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 
 	"github.com/redobridge/redobridge/internal/localpulsar"
 	"github.com/redobridge/redobridge/internal/pulsarconn"
@@ -25,8 +24,7 @@ func openLab(ctx context.Context, scale float64) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	broker, err := localpulsar.Start(ctx, localpulsar.Options{Sustained: true,
-		Settings: map[string]string{"journalSyncData": "true", "forceDeleteNamespaceAllowed": "true"}})
+	broker, err := localpulsar.Start(ctx, localpulsar.Options{Sustained: true, Settings: map[string]string{"journalSyncData": "true"}})
 	if err != nil {
 		return nil, errors.Join(err, space.Close())
 	}
@@ -68,12 +66,4 @@ func (l *lab) inNamespace(work func(ctx context.Context, namespace string) ([]fl
 		}
 		return figures, nil
 	}
-}
-
-func goTool(ctx context.Context, args ...string) ([]byte, error) {
-	out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput()
-	if err != nil {
-		return nil, fmt.Errorf("go %s: %w\n%s", args[0], err, out)
-	}
-	return out, nil
 }

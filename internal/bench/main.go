@@ -11,10 +11,6 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime/pprof"
-	"slices"
-	"strings"
-
-	"github.com/dustin/go-humanize"
 )
 
 // comparison is one kind of work, done by us and by a baseline. Each side returns one figure for each of its measures.
@@ -30,19 +26,30 @@ type side func(context.Context) ([]float64, error)
 type measure struct {
 	unit            string
 	atLeast, atMost float64
+	// caption, if set, puts the measure in the chart.
+	caption string
+}
+
+type options struct {
+	rounds      int
+	scale       float64
+	only, chart string
 }
 
 func main() {
-	var (
-		rounds  = flag.Int("rounds", 5, "timed runs of each side, after one to warm up")
-		only    = flag.String("only", "", "run only the comparisons whose names match this regular expression")
-		scale   = flag.Float64("scale", 1, "multiply the size of each run by this")
-		profile = flag.String("cpuprofile", "", "write a CPU profile to this file")
-	)
-	flag.Parse()
+	var o options
+	flag.IntVar(&o.rounds, "rounds", 5, "timed runs of each side, after one to warm up")
+	flag.Float64Var(&o.scale, "scale", 1, "multiply the size of each run by this")
+	flag.StringVar(&o.only, "only", "", "run only the comparisons whose names match this regular expression")
+	flag.StringVar(&o.chart, "chart", "", "draw the comparisons with the stock client into this SVG file")
+	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
+	if flag.Parse(); o.rounds < 1 || o.scale <= 0 {
+		fmt.Fprintln(os.Stderr, "-rounds and -scale must be above 0")
+		os.Exit(2)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	if err := profiled(*profile, func() error { return run(ctx, os.Stdout, *only, *rounds, *scale) }); err != nil {
+	if err := profiled(*profile, func() error { return run(ctx, os.Stdout, o) }); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -63,77 +70,61 @@ func profiled(path string, work func() error) error {
 	return work()
 }
 
-func run(ctx context.Context, out io.Writer, only string, rounds int, scale float64) error {
-	chosen, err := regexp.Compile(only)
+func run(ctx context.Context, out io.Writer, o options) error {
+	chosen, err := regexp.Compile(o.only)
 	if err != nil {
 		return err
 	}
-	l, err := openLab(ctx, scale)
+	l, err := openLab(ctx, o.scale)
 	if err != nil {
 		return err
 	}
 	defer l.close()
-	fmt.Fprintln(out, "| Work | Against | redobridge | Baseline | Ratio | Target |\n|---|---|---|---|---|---|")
+	fmt.Fprintln(out, tableHead)
+	var all []result
 	for _, c := range comparisons {
 		if !chosen.MatchString(c.name) {
 			continue
 		}
-		if err := c.run(ctx, out, l, rounds); err != nil {
+		results, err := c.run(ctx, l, o.rounds)
+		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
+		for _, r := range results {
+			fmt.Fprintln(out, r.row())
+		}
+		all = append(all, results...)
 	}
-	return nil
+	if o.chart == "" {
+		return nil
+	}
+	return os.WriteFile(o.chart, chart(all), 0o644)
 }
 
-func (c *comparison) run(ctx context.Context, out io.Writer, l *lab, rounds int) error {
+// run gives the sides turns, and returns a result for each measure. Round 0 warms the broker up.
+func (c *comparison) run(ctx context.Context, l *lab, rounds int) ([]result, error) {
 	ours, baseline, err := c.prepare(ctx, l)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	samples := make([][2][]float64, len(c.measures))
+	results := make([]result, len(c.measures))
+	for m, measure := range c.measures {
+		results[m] = result{comparison: c, measure: measure}
+	}
 	for round := range rounds + 1 {
-		for s, measure := range []side{ours, baseline} {
-			figures, err := measure(ctx)
-			if err != nil {
-				return err
-			}
-			fmt.Fprintf(os.Stderr, "%s, round %d, %s: %.1f\n", c.name, round, []string{"ours", "baseline"}[s], figures)
-			for m := 0; round > 0 && m < len(figures); m++ {
-				samples[m][s] = append(samples[m][s], figures[m])
-			}
+		mine, err := ours(ctx)
+		if err != nil {
+			return nil, err
+		}
+		theirs, err := baseline(ctx)
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(os.Stderr, "%s, round %d: %.2f against %.2f\n", c.name, round, mine, theirs)
+		for m := 0; round > 0 && m < len(results); m++ {
+			r := &results[m]
+			r.ours, r.baseline = append(r.ours, mine[m]), append(r.baseline, theirs[m])
 		}
 	}
-	for m, aim := range c.measures {
-		ratio := percentile(samples[m][0], 50) / percentile(samples[m][1], 50)
-		fmt.Fprintf(out, "| %s: %s | %s | %s | %s | %s× | %s |\n",
-			c.work, aim.unit, c.against, spread(samples[m][0]), spread(samples[m][1]), figure(ratio), aim.verdict(ratio))
-	}
-	return nil
-}
-
-func (m measure) verdict(ratio float64) string {
-	target, met := fmt.Sprintf("≥ %g×", m.atLeast), ratio >= m.atLeast
-	if m.atMost > 0 {
-		target, met = fmt.Sprintf("≤ %g×", m.atMost), ratio <= m.atMost
-	}
-	if !met {
-		return target + ", **missed**"
-	}
-	return target + ", met"
-}
-
-func percentile(samples []float64, p int) float64 {
-	return slices.Sorted(slices.Values(samples))[min(len(samples)*p/100, len(samples)-1)]
-}
-
-// spread gives the median, then the lowest and the highest.
-func spread(samples []float64) string {
-	return fmt.Sprintf("%s (%s to %s)", figure(percentile(samples, 50)), figure(slices.Min(samples)), figure(slices.Max(samples)))
-}
-
-// figure rounds to three significant digits.
-func figure(x float64) string {
-	var rounded float64
-	_, _ = fmt.Sscan(fmt.Sprintf("%.3g", x), &rounded) // it has just been printed
-	return strings.TrimSuffix(humanize.Commaf(rounded), ".0")
+	return results, nil
 }

@@ -70,7 +70,14 @@ func (l *lab) publish(ctx context.Context, namespace string, w *workload, s setu
 	}
 	opened := &countingSink{Sink: sink}
 	source.release = make(chan struct{})
-	p := bridge.New(bridge.Settings{Name: pipeline, Ungrouped: s.ungrouped, SpillDir: l.space.Path("spill")}, source, opened)
+	committed := make(chan struct{}, 1)
+	onCommit := func(time.Duration) {
+		select {
+		case committed <- struct{}{}:
+		default:
+		}
+	}
+	p := bridge.New(bridge.Settings{Name: pipeline, Ungrouped: s.ungrouped, SpillDir: l.space.Path("spill"), OnCommit: onCommit}, source, opened)
 	var leading sync.WaitGroup
 	leading.Go(func() { _ = p.Lead(ctx, leader) }) // a failure shows in the replica
 	defer leading.Wait()
@@ -82,7 +89,8 @@ func (l *lab) publish(ctx context.Context, namespace string, w *workload, s setu
 				return problem
 			}
 			select {
-			case <-time.After(20 * time.Millisecond):
+			case <-committed:
+			case <-time.After(100 * time.Millisecond):
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -94,8 +102,7 @@ func (l *lab) publish(ctx context.Context, namespace string, w *workload, s setu
 	}
 	began := time.Now()
 	close(source.release)
-	// Raft hears of a commit up to 100 ms after it, which counts against us.
-	err = await(func() bool { return leader.Replica().Checkpoint.Seq == bridge.Seq(w.transactions) })
+	err = await(func() bool { return p.Stats().Seq == bridge.Seq(w.transactions) })
 	return time.Since(began), err
 }
 
