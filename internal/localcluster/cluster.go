@@ -97,7 +97,7 @@ func (c *Cluster) Node(id string) *Node {
 func (c *Cluster) Client() *api.Client {
 	var client api.Client
 	for _, node := range c.Nodes {
-		if node.awake() {
+		if node.Awake() {
 			client.Addresses = append(client.Addresses, node.HTTP)
 		}
 	}

@@ -100,7 +100,8 @@ func (n *Node) Running() bool {
 
 func (n *Node) running() bool { return n.process != nil && n.process.State() == nil }
 
-func (n *Node) awake() bool {
+// Awake reports whether the node has a process that is not frozen.
+func (n *Node) Awake() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.running() && !n.frozen
