@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/jvm"
 	"github.com/redobridge/redobridge/internal/scratch"
 )
 
@@ -77,6 +78,7 @@ type Cluster struct {
 	Bookie  *Server
 
 	site      *site
+	archive   jvm.Archive
 	zooKeeper *Server
 	// setup writes the cluster's first metadata, and ends.
 	setup *Server
@@ -109,6 +111,9 @@ func (c *Cluster) Close() error { return c.site.space.Close() }
 func (c *Cluster) configure() error {
 	zooKeeper, err := scratch.Port()
 	if err != nil {
+		return err
+	}
+	if c.archive, err = jvm.NewArchive(c.site.java, c.site.classpath); err != nil {
 		return err
 	}
 	c.zooKeeper = c.server("ZooKeeper", 128, "org.apache.zookeeper.server.ZooKeeperServerMain", "zookeeper.conf")
@@ -159,7 +164,7 @@ func (c *Cluster) addBroker(store string) error {
 }
 
 func (c *Cluster) server(name string, mib int, mainAndArguments ...string) *Server {
-	return &Server{Name: name, site: c.site, arguments: append(c.site.tuning(mib), mainAndArguments...)}
+	return &Server{Name: name, site: c.site, archive: &c.archive, arguments: append(c.site.tuning(mib), mainAndArguments...)}
 }
 
 func listens(address string) func(context.Context) error {
@@ -190,6 +195,13 @@ func (c *Cluster) start(ctx context.Context) error {
 		if err := c.place(ctx, coordinator(n), c.Brokers[n%len(c.Brokers)]); err != nil {
 			return fault.From(err, fault.LocalBrokerFailed)
 		}
+	}
+	if c.archive.Exists() {
+		return nil
+	}
+	c.site.options.Progress.Report("archiving Pulsar's classes, only this once")
+	if err := c.archive.Make(ctx, c.Brokers[0].classList(), c.Bookie.classList(), c.setup.classList(), c.zooKeeper.classList()); err != nil {
+		return fault.From(err, fault.LocalBrokerFailed)
 	}
 	return nil
 }

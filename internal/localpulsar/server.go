@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/jvm"
 	"github.com/redobridge/redobridge/internal/scratch"
 )
 
@@ -27,6 +28,7 @@ type Server struct {
 
 	site      *site
 	arguments []string
+	archive   *jvm.Archive // may be nil
 	// probe returns nil once the server serves.
 	probe func(context.Context) error
 
@@ -132,6 +134,9 @@ func (s *Server) launch() (*scratch.Process, error) {
 		return nil, fault.From(err, fault.LocalBrokerFailed)
 	}
 	flags := append(s.site.commonFlags(), "-Djava.io.tmpdir="+temp)
+	if s.archive != nil {
+		flags = append(flags, s.archive.Flag(s.classList()))
+	}
 	cmd := exec.Command(s.site.java, append(flags, s.arguments...)...)
 	cmd.Dir = s.site.space.Dir
 	process, err := s.site.space.Start(cmd, s.Name+".log")
@@ -141,6 +146,8 @@ func (s *Server) launch() (*scratch.Process, error) {
 	s.process = process
 	return process, nil
 }
+
+func (s *Server) classList() string { return s.site.space.Path(s.Name + ".classes") }
 
 func (s *Server) endOf(process *scratch.Process) error {
 	return fault.LocalBrokerFailed.Errorf("the %s ended with %v; its log ends with %q", s.Name, process.State(), process.LogTail(30))
