@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"container/list"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/redobridge/redobridge/internal/fault"
 )
@@ -175,18 +171,6 @@ func (a *assembler) keep(t *txn, e *entry) error {
 	return nil
 }
 
-func (a *assembler) exhausted(cause error) error {
-	var list strings.Builder
-	for _, t := range a.largest(10) {
-		fmt.Fprintf(&list, "\n  %s user %q, first SCN %d, %d changes, %s in memory, %s on disk",
-			t.ID, t.User, t.FirstSCN, t.Changes, byteSize(t.MemoryBytes), byteSize(t.DiskBytes))
-	}
-	return fault.BufferExhausted.Errorf("the buffer (%s of memory, %s of spill) cannot take more: %w. The largest open transactions:%s",
-		byteSize(a.settings.Memory), byteSize(a.settings.Spill), cause, list.String())
-}
-
-func byteSize(n int64) string { return humanize.IBytes(uint64(n)) }
-
 func (a *assembler) ddl(r *Redo, ddl DDL) error {
 	t, err := a.meet(r)
 	if err != nil {
@@ -294,106 +278,9 @@ func (a *assembler) forget(t *txn) error {
 	return a.emit(carried{id: t.id})
 }
 
-func (a *assembler) advance(p *Progress, now time.Time) error {
-	if err := a.emit(a.move(p)); err != nil {
-		return err
-	}
-	return a.tend(p, now)
-}
-
-// move takes the marks as far as the progress and the open transactions allow.
-func (a *assembler) move(p *Progress) *advanced {
-	m := &a.marks
-	if p.Mined.highest() >= m.Settled.highest() {
-		a.caughtUp = a.caughtUp || p.Mined.highest() >= a.start.After
-		m.Witness, m.Time = p.Witness, p.Time
-	}
-	m.Floor = max(m.Floor, p.Floor)
-	m.Settled = m.Settled.join(p.Mined, m.Floor)
-	m.Resume = max(m.Resume, a.resumable(p))
-	return &advanced{*m}
-}
-
-// resumable is the furthest that the resume mark may go: not past redo that can still surface, nor an open transaction.
-func (a *assembler) resumable(p *Progress) SCN {
-	if len(a.pins) == 0 {
-		return p.Floor
-	}
-	return min(p.Floor, a.pins[0].pin)
-}
-
-// tend deals with what has grown old. Until mining has caught up, an open transaction may be one that is published.
-func (a *assembler) tend(p *Progress, now time.Time) error {
-	if !a.caughtUp {
-		return nil
-	}
-	if err := a.enforceMaxAge(p, now); err != nil {
-		return err
-	}
-	if err := a.expireIgnoreList(now); err != nil {
-		return err
-	}
-	if err := a.carryOld(p); err != nil || a.resumable(p) <= a.marks.Resume {
-		return err
-	}
-	return a.emit(a.move(p))
-}
-
-// olderThan reports whether a row's time lies more than age before the progress, by the database's own times.
-func olderThan(row time.Time, age time.Duration, p *Progress) bool {
-	return !row.IsZero() && !p.Time.IsZero() && p.Time.Sub(row) > age
-}
-
 // errBranched ends a run, so that the next one mines the new incarnation.
 var errBranched = errors.New("the database has a new incarnation")
 
 func (a *assembler) branch(db Database) error {
 	return cmp.Or(a.emit(branched{db}), errBranched)
-}
-
-// list describes the open transactions, oldest first.
-func (a *assembler) list() []OpenTxn {
-	all := make([]OpenTxn, 0, len(a.open))
-	for _, t := range a.open {
-		all = append(all, t.describe())
-	}
-	slices.SortFunc(all, func(x, y OpenTxn) int {
-		return cmp.Or(cmp.Compare(x.FirstSCN, y.FirstSCN), compareIDs(x.ID, y.ID))
-	})
-	return all
-}
-
-func compareIDs(x, y TxnID) int {
-	return cmp.Or(cmp.Compare(x.Container, y.Container), slices.Compare(x.XID[:], y.XID[:]))
-}
-
-func sortedIDs[V any](m map[TxnID]V) []TxnID { return slices.SortedFunc(maps.Keys(m), compareIDs) }
-
-// largest describes up to n open transactions that have changes, largest first.
-func (a *assembler) largest(n int) []OpenTxn {
-	top := make([]OpenTxn, 0, n+1)
-	for e := a.byAge.Front(); e != nil; e = e.Next() {
-		t := e.Value.(*txn)
-		i := len(top)
-		for i > 0 && top[i-1].MemoryBytes+top[i-1].DiskBytes < t.log.memory+t.log.disk {
-			i--
-		}
-		if i < n {
-			top = slices.Insert(top, i, t.describe())
-			top = top[:min(n, len(top))]
-		}
-	}
-	return top
-}
-
-func (a *assembler) stats() BufferStats {
-	s := BufferStats{
-		MemoryBytes: a.buffer.memory, MemoryLimit: a.settings.Memory,
-		DiskBytes: a.buffer.store.Used(), DiskLimit: a.settings.Spill,
-		Open: a.byAge.Len(), Largest: a.largest(100),
-	}
-	if oldest := a.byAge.Front(); oldest != nil {
-		s.Oldest = oldest.Value.(*txn).began
-	}
-	return s
 }

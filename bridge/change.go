@@ -12,6 +12,9 @@ type Value []byte
 // Unavailable is the Value of a LOB or excluded column that a statement names, but whose content is not to be had.
 const Unavailable = `"__debezium_unavailable_value"`
 
+// MaskedValue is the Value of a Masked column that is not NULL. Its length tells nothing.
+const MaskedValue = `"****"`
+
 // Image holds a row's values, by index into its Table's Columns. A nil Image knows no column.
 type Image []Value
 
@@ -99,3 +102,32 @@ const (
 	DropsTable DDLEffect = "drop"         // the table is gone
 	AltersRows DDLEffect = "rows_altered" // some rows came or went: a partition was truncated, dropped or exchanged
 )
+
+// at returns column i's value, which is unknown past the image's end.
+func (im Image) at(i int) Value {
+	if i < len(im) {
+		return im[i]
+	}
+	return nil
+}
+
+// clone copies the image and its values.
+func (im Image) clone() Image {
+	if im == nil {
+		return nil
+	}
+	all := make([]byte, 0, im.size())
+	copied := make(Image, len(im))
+	for i, v := range im {
+		all = append(all, v...)
+		copied[i] = all[len(all)-len(v) : len(all) : len(all)]
+	}
+	return copied
+}
+
+func (im Image) size() (n int) {
+	for _, v := range im {
+		n += len(v)
+	}
+	return n
+}

@@ -117,41 +117,6 @@ type IgnoreEntry struct {
 	Expires time.Time `json:"expires,omitzero"`
 }
 
-// Patch is a change to a Checkpoint: a new Head, and the map entries that changed. A nil entry was removed.
-type Patch struct {
-	// Base means that nothing of the earlier checkpoint is kept.
-	Base bool `json:"base,omitempty"`
-	Checkpoint
-}
-
-func (c *Checkpoint) apply(p *Patch) {
-	if p.Base {
-		*c = Checkpoint{}
-	}
-	c.Head = p.Head
-	patchMap(&c.Ignored, p.Ignored)
-	patchMap(&c.Carried, p.Carried)
-	patchMap(&c.Tables, p.Tables)
-	patchMap(&c.Topics, p.Topics)
-}
-
-func patchMap[K comparable, V any](m *map[K]*V, changes map[K]*V) {
-	for key, value := range changes {
-		if value == nil {
-			delete(*m, key)
-		} else {
-			put(m, key, value)
-		}
-	}
-}
-
-func put[K comparable, V any](m *map[K]V, key K, value V) {
-	if *m == nil {
-		*m = map[K]V{}
-	}
-	(*m)[key] = value
-}
-
 func (c *Checkpoint) clone() *Checkpoint {
 	return &Checkpoint{
 		Head:    c.Head,

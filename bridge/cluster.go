@@ -18,28 +18,6 @@ type Cluster interface {
 	Record(ctx context.Context, epoch Epoch, r Report) error
 }
 
-// Replica is the state that every node holds. It may trail the control topic, and never leads it.
-type Replica struct {
-	Cluster ClusterID `json:"cluster"`
-	Epoch   Epoch     `json:"epoch"`
-	// Batches are the Pulsar transactions that may be open.
-	Batches []BatchID `json:"batches,omitempty"`
-	// Checkpoint is nil until the pipeline's first one.
-	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
-	// Base is where a recent base record lies in the control topic.
-	Base      MessageID `json:"base,omitempty"`
-	Condition Condition `json:"condition"`
-}
-
-// Report changes a Replica. Applying one twice does no harm. As JSON it stays below 512 KiB.
-type Report struct {
-	Opened    []BatchID  `json:"opened,omitempty"`
-	Closed    []BatchID  `json:"closed,omitempty"`
-	Patch     *Patch     `json:"patch,omitempty"`
-	Base      MessageID  `json:"base,omitempty"`
-	Condition *Condition `json:"condition,omitempty"`
-}
-
 // State is what the pipeline is doing.
 type State string
 

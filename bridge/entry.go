@@ -187,32 +187,3 @@ func (f *fields) image(reuse Image) Image {
 	}
 	return image
 }
-
-// at returns column i's value, which is unknown past the image's end.
-func (im Image) at(i int) Value {
-	if i < len(im) {
-		return im[i]
-	}
-	return nil
-}
-
-// clone copies the image and its values.
-func (im Image) clone() Image {
-	if im == nil {
-		return nil
-	}
-	all := make([]byte, 0, im.size())
-	copied := make(Image, len(im))
-	for i, v := range im {
-		all = append(all, v...)
-		copied[i] = all[len(all)-len(v) : len(all) : len(all)]
-	}
-	return copied
-}
-
-func (im Image) size() (n int) {
-	for _, v := range im {
-		n += len(v)
-	}
-	return n
-}

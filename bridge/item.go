@@ -82,3 +82,8 @@ func isUrgent(it item) bool {
 	}
 	return false
 }
+
+func isAdvance(it item) bool {
+	_, ok := it.(*advanced)
+	return ok
+}

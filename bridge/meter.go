@@ -1,10 +1,7 @@
 package bridge
 
 import (
-	"cmp"
 	"encoding/json"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -195,41 +192,6 @@ func (m *meter) buffer() BufferStats {
 	}
 	if s.MemoryLimit, s.DiskLimit = m.settings.Memory, m.settings.Spill; s.Largest == nil {
 		s.Largest = []OpenTxn{}
-	}
-	return s
-}
-
-// Stats returns the live picture. On a node that does not lead, only its counts mean anything.
-func (p *Pipeline) Stats() Stats {
-	m := &p.meter
-	buffer := m.buffer()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s := m.totals
-	s.Seq, s.Buffer, s.Ops, s.Tables = m.view.Seq, buffer, append([]json.RawMessage{}, s.Ops...), []TableStats{}
-	// A recording has no head, and its times say nothing about the present.
-	if head := m.head(); head > 0 {
-		s.LagSCNs = uint64(head - min(head, max(m.view.After, m.view.Settled.highest())))
-		s.LagSeconds = max(0, time.Since(cmp.Or(m.dealtWith, time.Now())).Seconds())
-	}
-	if m.view.snapshotting() {
-		s.Snapshot = m.snapshotPace.effort(m.snapshotRows())
-	}
-	if e := &m.publishing; e.expected.Load() > 0 {
-		s.Publishing = pace{since: time.Unix(0, e.sinceNanos.Load())}.effort(e.done.Load(), e.expected.Load())
-	}
-	for _, key := range slices.Sorted(maps.Keys(m.view.Tables)) {
-		state := m.view.Tables[key]
-		t := state.newest()
-		if t == nil || t.Gone {
-			continue
-		}
-		n := cmp.Or(m.tables[t.Name], &eventCounts{})
-		one := TableStats{Table: t.Name, Topic: m.settings.TableTopic(t.Name), Reads: n.reads, Creates: n.creates, Updates: n.updates, Deletes: n.deletes}
-		if snapshot := state.Snapshot; snapshot.running() {
-			one.Snapshot = pace{}.effort(snapshot.Rows, snapshot.Expected)
-		}
-		s.Tables = append(s.Tables, one)
 	}
 	return s
 }

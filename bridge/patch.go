@@ -1,12 +1,25 @@
 package bridge
 
-import (
-	"maps"
-	"reflect"
-)
-
 // maxPart bounds a control record and a Raft entry.
 const maxPart = 384 << 10
+
+// Patch is a change to a Checkpoint: a new Head, and the map entries that changed. A nil entry was removed.
+type Patch struct {
+	// Base means that nothing of the earlier checkpoint is kept.
+	Base bool `json:"base,omitempty"`
+	Checkpoint
+}
+
+func (c *Checkpoint) apply(p *Patch) {
+	if p.Base {
+		*c = Checkpoint{}
+	}
+	c.Head = p.Head
+	patchMap(&c.Ignored, p.Ignored)
+	patchMap(&c.Carried, p.Carried)
+	patchMap(&c.Tables, p.Tables)
+	patchMap(&c.Topics, p.Topics)
+}
 
 // absorb folds a later patch into p, keeping its removals. Neither is a base.
 func (p *Patch) absorb(later *Patch) {
@@ -15,12 +28,6 @@ func (p *Patch) absorb(later *Patch) {
 	copyInto(&p.Carried, later.Carried)
 	copyInto(&p.Tables, later.Tables)
 	copyInto(&p.Topics, later.Topics)
-}
-
-func copyInto[K comparable, V any](m *map[K]V, from map[K]V) {
-	for key, value := range from {
-		put(m, key, value)
-	}
 }
 
 // difference returns the patch that turns one checkpoint, which may be nil, into another.
@@ -35,18 +42,6 @@ func difference(from, to *Checkpoint) *Patch {
 		Tables:  mapDifference(from.Tables, to.Tables),
 		Topics:  mapDifference(from.Topics, to.Topics),
 	}}
-}
-
-func mapDifference[K comparable, V any](from, to map[K]*V) map[K]*V {
-	changes := maps.Clone(to)
-	for key, old := range from {
-		if now := to[key]; reflect.DeepEqual(old, now) {
-			delete(changes, key)
-		} else {
-			put(&changes, key, now)
-		}
-	}
-	return changes
 }
 
 // split returns patches that together do what p does, each within maxPart unless one entry alone is larger.

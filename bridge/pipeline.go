@@ -1,9 +1,3 @@
-// Package bridge is the domain of redobridge and the pipeline that runs on its leader.
-//
-// A [Source] feeds mined rows to the assembler, which gathers them into transactions and works out where mining
-// may resume. The writer turns each committed transaction into events, and the publisher sends them through a
-// [Sink] in one Pulsar transaction, together with the [Checkpoint] that covers them. A [Cluster] hands out epochs
-// and keeps a copy of the checkpoint. The package imports no driver.
 package bridge
 
 import (

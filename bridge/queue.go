@@ -23,18 +23,6 @@ type queued struct {
 	bytes int64
 }
 
-// signal wakes one goroutine, and remembers if none is waiting.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 func newQueue(limit int64) *queue {
 	return &queue{limit: limit, filled: newSignal(), room: newSignal()}
 }
@@ -56,11 +44,6 @@ func (q *queue) add(it item) (full bool) {
 		q.urgent++
 	}
 	return q.bytes > q.limit
-}
-
-func isAdvance(it item) bool {
-	_, ok := it.(*advanced)
-	return ok
 }
 
 // push adds an item of any size, then waits until the queue has room again.

@@ -10,7 +10,8 @@ import (
 )
 
 // Replay runs a source to its end with no broker and no checkpoint, and gives emit the messages of every topic
-// in order. Events are JSON whatever the settings. A message is valid only during the call. A transaction with a fault in its data is not begun.
+// in order. Events are JSON whatever the settings. A message is valid only during the call.
+// A transaction with a fault in its data is not begun.
 // Replay returns the transactions that had changes and were still open at the end.
 func Replay(ctx context.Context, s Settings, source Source, emit func(*Message) error) ([]OpenTxn, error) {
 	s = s.withDefaults()

@@ -34,6 +34,7 @@ type Visit func(id MessageID, record []byte) (more bool, err error)
 // Every call ends within a deadline of the Link's own, apart from Read.
 type Link interface {
 	// Peek visits the records that are visible now, from an id on, without fencing. It may stop short.
+	// Beside the two logs it is given "transaction", for the topic of that name.
 	Peek(ctx context.Context, log Log, from MessageID, visit Visit) error
 	// Fence makes this Link the log's only writer, creating the topic with the policies that keep it, and
 	// stores record outside any transaction. It fails with fault.Fenced if the topic has a higher epoch.

@@ -3,12 +3,43 @@ package bridge
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
+	"time"
 
 	"github.com/redobridge/redobridge/internal/fault"
 )
+
+// Cursor places a row in the order in which its table's snapshot is read. Cursors compare as bytes.
+type Cursor []byte
+
+// Chunk is a run of a table's rows as they stood at one SCN. It begins where the table's last chunk ended.
+type Chunk struct {
+	Table *Table
+	SCN   SCN
+	Time  time.Time
+	Rows  []Image
+	// Through is the chunk's inclusive upper bound. It is nil for the table's last chunk.
+	Through Cursor
+	// Expected estimates the rows of the whole table; 0 if unknown.
+	Expected int64
+}
+
+// Snapshot is the progress of one table's snapshot.
+type Snapshot struct {
+	Table TableName `json:"table"`
+	// Spans are the published chunks in order. Neighbours merge once no commit can surface between their SCNs.
+	Spans    []Span `json:"spans,omitempty"`
+	Rows     int64  `json:"rows"`
+	Expected int64  `json:"expected"`
+}
+
+// Span is a range of rows that was published as of one SCN. A nil Through is the end of the table.
+type Span struct {
+	Through Cursor `json:"through"`
+	SCN     SCN    `json:"scn"`
+	// Earliest is set where chunks had to merge early: they were read at SCNs from it up to SCN.
+	Earliest SCN `json:"earliest,omitempty"`
+}
 
 // maxSpans keeps a checkpoint small while a long snapshot runs inside one redo log.
 const maxSpans = 128
@@ -79,54 +110,4 @@ func (c *Checkpoint) snapshotting() bool {
 		}
 	}
 	return false
-}
-
-func (w *writer) setSnapshot(name TableName, s *Snapshot) {
-	w.book.amendTable(name, func(state *TableState) { state.Snapshot = s })
-}
-
-func (w *writer) writeChunk(ctx context.Context, c *Chunk) error {
-	state := w.book.Tables[c.Table.Name.key()]
-	if state == nil || !state.Snapshot.running() {
-		return fault.Internal.Errorf("the source read a chunk of %s, which has no snapshot running", c.Table.Name)
-	}
-	enc, err := w.encoderFor(c.Table)
-	if err != nil {
-		return err
-	}
-	at := stamp{scn: c.SCN, millis: millisOf(c.Time)}
-	if len(c.Rows) > 0 {
-		var count tally
-		for _, row := range c.Rows {
-			if i := enc.unknownColumn(row); i >= 0 {
-				return fault.UnknownColumn.Errorf("the snapshot of %s cannot read column %q", c.Table.Name, c.Table.Columns[i].Name)
-			}
-			count.add(enc, &event{after: row})
-		}
-		from := origin{id: fmt.Sprintf("snapshot-%d", w.book.Seq+1), snapshot: true, start: at, commit: at}
-		err := w.writeEvents(ctx, &from, &count, endRecord{Kind: kindSnapshot}, func(visit func(*event) error) error {
-			for _, row := range c.Rows {
-				if err := visit(&event{table: c.Table, op: 'r', stamp: at, after: row}); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	w.setSnapshot(c.Table.Name, state.Snapshot.with(c))
-	if c.Through != nil {
-		return nil
-	}
-	return w.endSnapshot(ctx, at)
-}
-
-// endSnapshot follows the end of a table's snapshot, and says so if that was the last one running.
-func (w *writer) endSnapshot(ctx context.Context, at stamp) error {
-	if w.book.snapshotting() {
-		return nil
-	}
-	return w.writeEnd(ctx, endRecord{Kind: kindSnapshotEnd, CommitSCN: at.scn, Millis: at.millis})
 }

@@ -113,38 +113,6 @@ type OpenTxn struct {
 	Journaled   bool      `json:"journaled"`
 }
 
-// Cursor places a row in the order in which its table's snapshot is read. Cursors compare as bytes.
-type Cursor []byte
-
-// Chunk is a run of a table's rows as they stood at one SCN. It begins where the table's last chunk ended.
-type Chunk struct {
-	Table *Table
-	SCN   SCN
-	Time  time.Time
-	Rows  []Image
-	// Through is the chunk's inclusive upper bound. It is nil for the table's last chunk.
-	Through Cursor
-	// Expected estimates the rows of the whole table; 0 if unknown.
-	Expected int64
-}
-
-// Snapshot is the progress of one table's snapshot.
-type Snapshot struct {
-	Table TableName `json:"table"`
-	// Spans are the published chunks in order. Neighbours merge once no commit can surface between their SCNs.
-	Spans    []Span `json:"spans,omitempty"`
-	Rows     int64  `json:"rows"`
-	Expected int64  `json:"expected"`
-}
-
-// Span is a range of rows that was published as of one SCN. A nil Through is the end of the table.
-type Span struct {
-	Through Cursor `json:"through"`
-	SCN     SCN    `json:"scn"`
-	// Earliest is set where chunks had to merge early: they were read at SCNs from it up to SCN.
-	Earliest SCN `json:"earliest,omitempty"`
-}
-
 // Reader is a Source that can also read tables. Snapshots and LOB reselection need one.
 // Its methods are called beside a running Mine.
 type Reader interface {

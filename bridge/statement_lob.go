@@ -11,9 +11,6 @@ import (
 	"github.com/redobridge/redobridge/internal/fault"
 )
 
-// MaskedValue is the Value of a Masked column that is not NULL. Its length tells nothing.
-const MaskedValue = `"****"`
-
 // lobValues puts a statement's LOB values together from its pieces.
 type lobValues struct {
 	statement *statement

@@ -58,11 +58,6 @@ func (w *writer) writeCommitted(ctx context.Context, it *committed) error {
 	return nil
 }
 
-// roughTally sizes a transaction without reading its rows.
-func roughTally(l *changeLog) *tally {
-	return &tally{events: l.count, bytes: 2*(l.memory+l.disk) + int64(l.count)*envelopeBytes}
-}
-
 func (c *commitWriter) write(ctx context.Context) error {
 	err := c.check()
 	if bad, ok := errors.AsType[rowFault](err); ok && c.settings.DeadLetter {
@@ -268,58 +263,4 @@ func (c *commitWriter) finishing(ctx context.Context, order *keyOrder, send func
 		return visit
 	}
 	return func(e *event) error { return order.pass(e, visit) }
-}
-
-// reselectBytes stands, in the choice of a timeout, for a query and the values of unknown size that it brings.
-const reselectBytes = 256 << 10
-
-func (c *commitWriter) reselects(e *event) bool {
-	return c.settings.LOBs == ReselectLOBs && c.reader != nil && lacksLOB(e.table, e.after)
-}
-
-func lacksLOB(t *Table, row Image) bool {
-	for i, v := range row {
-		if c := &t.Columns[i]; c.Kind.IsLOB() && c.Treatment != Excluded && (len(v) == 0 || string(v) == Unavailable) {
-			return true
-		}
-	}
-	return false
-}
-
-// deadLetter sends the whole transaction to the dlq topic, since its other rows may not make sense alone.
-func (c *commitWriter) deadLetter(ctx context.Context, cause *fault.Error) error {
-	if err := c.out.reserve(ctx, roughTally(&c.txn.log)); err != nil {
-		return err
-	}
-	at := stampOf(&c.commit)
-	end := endRecord{Kind: kindDeadLetter, ID: c.txn.id.XID.String(), CommitSCN: at.scn, Millis: at.millis}
-	index := 0
-	err := c.rows.each(func(s *statement) error {
-		index++
-		r := dlqRecord{Kind: kindDeadLetter, Seq: c.book.Seq + 1, Txn: c.txn.id, Index: index, Count: c.rows.count, SCN: s.stamp.scn,
-			Op: string(opLetter(s.op)), Address: appendAddress(nil, s.stamp.address), RowID: string(s.rowID), Error: s.fault}
-		if s.table != nil {
-			enc, err := c.encoderOfRows(s.table)
-			if err != nil {
-				return err
-			}
-			if !slices.Contains(end.Restarts, enc.stream.topic.Name) {
-				end.Restarts = append(end.Restarts, enc.stream.topic.Name)
-			}
-			if r.Table, r.Error = s.table.Name.String(), enc.faultOf(s); s.fault == nil {
-				r.Before, r.After = enc.appendImage(nil, s.before), enc.appendImage(nil, s.after)
-			} else if !s.table.hidesColumns() {
-				r.SQL = string(s.sql)
-			}
-		}
-		return c.sendRecord(ctx, dlqTopic, nil, mustJSON(r), at.millis)
-	})
-	if err != nil {
-		return err
-	}
-	if err := c.writeEnd(ctx, end); err != nil {
-		return err
-	}
-	return c.writeOps(ctx, opsRecord{Kind: kindDeadLetter, Seq: c.book.Seq, Txn: c.txn.id,
-		Message: fmt.Sprintf("transaction %s went to the dlq topic: %s: %s", c.txn.id, cause.Code, cause.Message)})
 }

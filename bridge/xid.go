@@ -1,8 +1,11 @@
 package bridge
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -11,8 +14,8 @@ import (
 // two for the undo segment, two for the slot and four for the sequence.
 type XID [8]byte
 
-// ParseXID reads sixteen hex digits.
-func ParseXID(text string) (XID, error) {
+// parseXID reads sixteen hex digits.
+func parseXID(text string) (XID, error) {
 	var x XID
 	if len(text) == 2*len(x) {
 		if _, err := hex.Decode(x[:], []byte(text)); err == nil {
@@ -47,7 +50,7 @@ func (id TxnID) MarshalText() ([]byte, error) { return []byte(id.String()), nil 
 // UnmarshalText reads what String writes.
 func (id *TxnID) UnmarshalText(text []byte) error {
 	digits, container, qualified := strings.Cut(string(text), "@")
-	xid, err := ParseXID(digits)
+	xid, err := parseXID(digits)
 	if err != nil {
 		return err
 	}
@@ -71,3 +74,9 @@ func (id TxnID) slot() TxnID {
 
 // partial reports whether the id names only an undo slot.
 func (id TxnID) partial() bool { return id == id.slot() }
+
+func compareIDs(x, y TxnID) int {
+	return cmp.Or(cmp.Compare(x.Container, y.Container), slices.Compare(x.XID[:], y.XID[:]))
+}
+
+func sortedIDs[V any](m map[TxnID]V) []TxnID { return slices.SortedFunc(maps.Keys(m), compareIDs) }

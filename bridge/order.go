@@ -14,60 +14,6 @@ import (
 // maxReason keeps a command's text from swelling the checkpoint.
 const maxReason = 1000
 
-// request is a command on its way to the leader's loop. Its methods accept nil.
-type request struct {
-	Command
-	reply chan reply // buffered
-}
-
-type reply struct {
-	outcome Outcome
-	err     error
-}
-
-func (r *request) action() Action {
-	if r == nil {
-		return ""
-	}
-	return r.Action
-}
-
-func (r *request) answer(o Outcome, err error) {
-	if r != nil {
-		r.reply <- reply{o, err}
-	}
-}
-
-// Do carries out a command on the leader, and returns once the control topic has it. Mining stops for it and then
-// goes on from the checkpoint, so a command never meets a transaction halfway. If ctx ends first, the command may
-// still take effect.
-func (p *Pipeline) Do(ctx context.Context, cmd Command) (Outcome, error) {
-	t := p.currentTerm()
-	if t == nil {
-		return Outcome{}, errNotLeading
-	}
-	// Judging it by the last commit spares the pipeline an interruption for a command that is refused.
-	order, err := p.plan(ctx, cmd, p.meter.checkpoint(), nil)
-	if err != nil || cmd.Preview || cmd.Action == LogState && p.meter.enqueue(noted{order.note}) {
-		return Outcome{Summary: order.summary}, err
-	}
-	req := &request{Command: cmd, reply: make(chan reply, 1)}
-	for requests := t.requests; ; {
-		select {
-		case requests <- req:
-			requests = nil
-		case r := <-req.reply:
-			return r.outcome, r.err
-		case <-t.over:
-			if len(req.reply) == 0 {
-				return Outcome{}, errNotLeading
-			}
-		case <-ctx.Done():
-			return Outcome{}, fault.BrokerDown.Errorf("the command has not reached the control topic in time, and may yet: %w", context.Cause(ctx))
-		}
-	}
-}
-
 // order is a command that has been checked.
 type order struct {
 	summary string
