@@ -1,7 +1,3 @@
-// Package raftstate replicates a pipeline's state with hashicorp/raft, and decides which node leads.
-//
-// A Node is a bridge.Cluster. It forms or rejoins its cluster by itself, refuses a data folder that is damaged
-// or not its own, and carries the application's requests to the leader over the port that Raft uses.
 package raftstate
 
 import (

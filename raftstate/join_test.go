@@ -103,6 +103,32 @@ func TestWipedNodeNeitherVotesNorFoundsARival(t *testing.T) {
 	}
 }
 
+// The new id is what keeps this cluster from publishing, and the survivor's log from mixing with its own.
+func TestWipedMajorityFoundsAnotherClusterThatRefusesTheSurvivor(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3).start()
+	old := c.settle().Replica().Cluster
+	c.record(seqReport(7))
+	c.awaitSeq(7)
+	c.stop("n1", "n2", "n3")
+	must.OK(t, errors.Join(os.RemoveAll(c.config("n1").Dir), os.RemoveAll(c.config("n2").Dir)))
+
+	leader := c.start("n1", "n2").settle()
+	if r := leader.Replica(); r.Cluster == old || r.Checkpoint != nil {
+		t.Fatalf("the wiped nodes of cluster %s have the state %+v", old, r)
+	}
+	survivor := c.start("n3").nodes["n3"]
+	testkit.WaitUntil(t, "the survivor to be refused", func() bool {
+		return fault.Is(survivor.probe(t.Context(), leader.self)[0].err, fault.PeerRefused)
+	})
+
+	c.stop("n3")
+	must.OK(t, os.RemoveAll(c.config("n3").Dir))
+	c.record(seqReport(8))
+	c.start("n3").settle()
+	c.awaitSeq(8)
+}
+
 func wasEverWithoutAVote(t *testing.T, n *Node, id raft.ServerID) bool {
 	last, _ := n.folder.log.LastIndex()
 	for index := uint64(1); index <= last; index++ {
