@@ -14,7 +14,7 @@ import (
 
 // catalog reads the data dictionary, which knows only the present.
 type catalog struct {
-	miner    *Miner
+	miner    *miner
 	database *database
 	selector *selector
 }
@@ -43,7 +43,7 @@ func (c catalog) tables(ctx context.Context, in *container, s statement, into ta
 func (c catalog) selected(ctx context.Context) (tableIDs, error) {
 	tables := tableIDs{}
 	for _, in := range c.database.containers {
-		if err := c.tables(ctx, in, sqlTables(c.selector.schemas()), tables); err != nil {
+		if err := c.tables(ctx, in, sqlTables(c.selector.tables.Schemas()), tables); err != nil {
 			return nil, err
 		}
 	}

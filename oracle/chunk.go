@@ -37,10 +37,10 @@ type tableFacts struct {
 // guessedRowsPerBlock is for a table without statistics.
 const guessedRowsPerBlock = 50
 
-func (s *stream) readFacts(ctx context.Context, t *bridge.Table, state *tableSnapshot, order rowOrder) error {
+func (c catalog) readFacts(ctx context.Context, t *bridge.Table, state *tableSnapshot, order rowOrder) error {
 	var blocks int64
 	var organization string
-	if err := s.catalog.queryTable(ctx, sqlTableFacts, t.Name, []any{number(&state.expected), number(&blocks), text(&organization)}, nil); err != nil {
+	if err := c.queryTable(ctx, sqlTableFacts, t.Name, []any{number(&state.expected), number(&blocks), text(&organization)}, nil); err != nil {
 		return err
 	}
 	if state.factsRead = !order.byRowID(); state.factsRead {
@@ -58,7 +58,7 @@ func (s *stream) readFacts(ctx context.Context, t *bridge.Table, state *tableSna
 	}
 	var e extent
 	state.extents = nil
-	err := s.catalog.queryTable(ctx, sqlExtents, t.Name, []any{number(&e.first[0]), number(&e.first[1]), number(&e.first[2]), number(&e.blocks)}, func() error {
+	err := c.queryTable(ctx, sqlExtents, t.Name, []any{number(&e.first[0]), number(&e.first[1]), number(&e.first[2]), number(&e.blocks)}, func() error {
 		state.extents = appendExtent(state.extents, e.first[0], e.first[1], e.first[2], e.blocks)
 		return nil
 	})
@@ -68,22 +68,22 @@ func (s *stream) readFacts(ctx context.Context, t *bridge.Table, state *tableSna
 }
 
 // planChunks bounds up to n chunks. The bounds only share out the work: any would give the same rows.
-func (s *stream) planChunks(ctx context.Context, t *bridge.Table, state *tableSnapshot, at moment, n int) (chunks []*chunk, err error) {
-	order := s.database.orderOf(t)
+func (c catalog) planChunks(ctx context.Context, t *bridge.Table, state *tableSnapshot, at moment, n int) (chunks []*chunk, err error) {
+	order := c.database.orderOf(t)
 	if !state.factsRead {
-		if err := s.readFacts(ctx, t, state, order); err != nil {
+		if err := c.readFacts(ctx, t, state, order); err != nil {
 			return nil, err
 		}
 	}
 	for after := state.through; len(chunks) < n; {
-		c := &chunk{in: s.database.containerNamed(t.Name), order: order, after: after, maxRows: state.rows}
-		c.Chunk = bridge.Chunk{Table: t, SCN: at.scn, Time: at.time, Expected: state.expected}
+		next := &chunk{in: c.database.containerNamed(t.Name), order: order, after: after, maxRows: state.rows}
+		next.Chunk = bridge.Chunk{Table: t, SCN: at.scn, Time: at.time, Expected: state.expected}
 		if order.byRowID() {
-			c.Through = endOfBlocks(state.extents, after, max(state.blocks, 1))
-		} else if c.Through, err = s.miner.lastKey(ctx, c); err != nil {
+			next.Through = endOfBlocks(state.extents, after, max(state.blocks, 1))
+		} else if next.Through, err = c.miner.lastKey(ctx, next); err != nil {
 			return nil, err
 		}
-		if chunks, after = append(chunks, c), c.Through; after == nil {
+		if chunks, after = append(chunks, next), next.Through; after == nil {
 			break
 		}
 	}
@@ -114,7 +114,7 @@ func (c *chunk) rowRange() (r rowRange, err error) {
 }
 
 // lastKey finds the key of the row that fills the chunk; nil if the table ends before.
-func (m *Miner) lastKey(ctx context.Context, c *chunk) (cursor bridge.Cursor, err error) {
+func (m *miner) lastKey(ctx context.Context, c *chunk) (cursor bridge.Cursor, err error) {
 	r, err := c.rowRange()
 	if err != nil {
 		return nil, err
@@ -128,7 +128,7 @@ func (m *Miner) lastKey(ctx context.Context, c *chunk) (cursor bridge.Cursor, er
 
 var errChunkFull = errors.New("the chunk is full")
 
-func (m *Miner) readChunk(ctx context.Context, c *chunk) error {
+func (m *miner) readChunk(ctx context.Context, c *chunk) error {
 	r, err := c.rowRange()
 	if err != nil {
 		return err

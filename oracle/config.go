@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Config configures a Miner. Every zero value is a sound default.
+// Config configures [NewMiner]. Every zero value is a sound default.
 type Config struct {
 	// PDBs names the pluggable databases to capture. It is required in the root of a container database that has several.
 	PDBs      []string

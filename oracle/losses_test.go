@@ -242,7 +242,10 @@ func TestLoss14TheUndoneChangeHasAPlaceholderRowID(t *testing.T) {
 }
 
 func TestLoss15AnUndoRowIsReadTwice(t *testing.T) {
-	r := newRig(t, calm)
+	newRig(t, calm).readAnUndoRowTwice((*orasim.Session).RollbackTo)
+}
+
+func (r *rig) readAnUndoRowTwice(rollBack func(s *orasim.Session, savepoint string)) {
 	r.start()
 	s := r.open("S.T", row{"ID": 1})
 	s.Update("S.T", row{"ID": 1}, row{"V": "kept"})
@@ -252,7 +255,7 @@ func TestLoss15AnUndoRowIsReadTwice(t *testing.T) {
 	r.must(r.db.Batch(func() error {
 		s.Savepoint("a")
 		s.Update("S.T", row{"ID": 1}, row{"V": "undone"})
-		s.RollbackTo("a")
+		rollBack(s, "a")
 		_, err := s.Commit()
 		return err
 	}))

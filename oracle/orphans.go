@@ -63,7 +63,7 @@ func (s *stream) releaseOrphans(ctx context.Context) error {
 	return nil
 }
 
-func (m *Miner) liveSessions(ctx context.Context) (map[string]bool, error) {
+func (m *miner) liveSessions(ctx context.Context) (map[string]bool, error) {
 	live := map[string]bool{}
 	var names sessionNames
 	var sid, serial int64

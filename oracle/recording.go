@@ -10,7 +10,7 @@ import (
 	"github.com/redobridge/redobridge/oracle/internal/recording"
 )
 
-// RecordingConfig configures a Recording. Only Path is required.
+// RecordingConfig configures [NewRecording]. Only Path is required.
 type RecordingConfig struct {
 	Path string
 	// RowsPerSecond paces the rows that the checkpoint does not cover yet. With 0 they come as fast as they can.
@@ -21,17 +21,16 @@ type RecordingConfig struct {
 	UTC bool
 }
 
-// Recording is a bridge.Source that reads mined rows from a file: see docs/recordings.md.
-// Its positions are line numbers.
-type Recording struct {
+type recordingFile struct {
 	config RecordingConfig
 }
 
-// NewRecording returns the source. It opens the file only to read it.
-func NewRecording(config RecordingConfig) *Recording { return &Recording{config: config} }
+// NewRecording returns a source that reads mined rows from a file: see docs/recordings.md.
+// Its positions are line numbers. It opens the file only to read it.
+func NewRecording(config RecordingConfig) bridge.Source { return &recordingFile{config: config} }
 
 // Locate places a start point before the first commit that lies after it. By default that is the first line.
-func (r *Recording) Locate(ctx context.Context, start bridge.Start) (bridge.Origin, error) {
+func (r *recordingFile) Locate(ctx context.Context, start bridge.Start) (bridge.Origin, error) {
 	// The checkpoint's witness tells one recording from another, so all share an identity.
 	origin := bridge.Origin{Database: bridge.Database{Name: "recording", ID: "recording"}, Resume: 1}
 	if start.SCN == 0 && start.Time.IsZero() {
@@ -47,7 +46,7 @@ func (r *Recording) Locate(ctx context.Context, start bridge.Start) (bridge.Orig
 
 // Mine feeds the rows from the bookmark's line on, and returns io.EOF at the end of the file.
 // It refuses a file whose earlier lines have changed. With no witness to check, it reads the file once, so a pipe will do.
-func (r *Recording) Mine(ctx context.Context, from bridge.Bookmark, feed bridge.Feed) error {
+func (r *recordingFile) Mine(ctx context.Context, from bridge.Bookmark, feed bridge.Feed) error {
 	selected, err := r.config.Selection.compile()
 	if err != nil {
 		return err
@@ -64,7 +63,7 @@ func (r *Recording) Mine(ctx context.Context, from bridge.Bookmark, feed bridge.
 	return r.read(ctx, func(file io.Reader) error { return recording.Play(ctx, file, how, feed) })
 }
 
-func (r *Recording) read(ctx context.Context, use func(io.Reader) error) error {
+func (r *recordingFile) read(ctx context.Context, use func(io.Reader) error) error {
 	file, err := os.Open(r.config.Path)
 	if err != nil {
 		return fault.RecordingUnreadable.Errorf("%w", err)

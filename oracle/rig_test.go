@@ -19,6 +19,7 @@ import (
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/pulsarmodel"
 	"github.com/redobridge/redobridge/internal/testkit"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 type row = orasim.Row
@@ -43,9 +44,7 @@ func newRig(t *testing.T, options orasim.Options, ddl ...string) *rig {
 	t.Helper()
 	t.Parallel()
 	db, err := orasim.Create(filepath.Join(t.TempDir(), "db"), options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, err)
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	r := &rig{
 		T: t, db: db, dsn: db.DSN(), broker: pulsarmodel.NewBroker("p", 0), cluster: pulsarmodel.NewCluster("a"), spy: &spy{},
@@ -66,9 +65,7 @@ var calm = orasim.Options{Calm: true}
 
 func (r *rig) must(err error) {
 	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
+	must.OK(r, err)
 }
 
 func (r *rig) exec(ddl ...string) {
@@ -111,7 +108,7 @@ func ids(first, last int) (rows []row) {
 	return rows
 }
 
-func (r *rig) miner() *Miner {
+func (r *rig) miner() *miner {
 	db, err := sql.Open(orasim.DriverName, r.dsn)
 	r.must(err)
 	r.Cleanup(func() {
@@ -121,7 +118,7 @@ func (r *rig) miner() *Miner {
 		}
 		db.Close()
 	})
-	return NewMiner(db, r.config)
+	return newMiner(db, r.config)
 }
 
 // launch elects a new leader with the present settings.
@@ -239,11 +236,7 @@ func (r *rig) stops(code fault.Code, parts ...string) {
 		condition = r.cluster.Replica().Condition
 		return condition.State == bridge.Failed
 	})
-	for _, part := range parts {
-		if !strings.Contains(condition.Error.Message, part) {
-			r.Errorf("%q is not in: %v", part, condition.Error)
-		}
-	}
+	must.Mention(r, condition.Error.Message, parts...)
 	if condition.Error.Code != code {
 		r.Fatalf("got %v, want %s", condition.Error, code)
 	}
@@ -355,13 +348,13 @@ func (s *spy) note(f func(*sightings)) {
 }
 
 type spiedMiner struct {
-	*Miner
+	*miner
 	spy *spy
 }
 
 func (m spiedMiner) Mine(ctx context.Context, from bridge.Bookmark, feed bridge.Feed) error {
 	m.spy.note(func(s *sightings) { s.runs++ })
-	return m.Miner.Mine(ctx, from, spiedFeed{feed, ctx, m.spy})
+	return m.miner.Mine(ctx, from, spiedFeed{feed, ctx, m.spy})
 }
 
 type spiedFeed struct {

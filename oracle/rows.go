@@ -1,11 +1,9 @@
 package oracle
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
@@ -16,7 +14,7 @@ import (
 const lobFetchRows = 16
 
 // readRows runs a statement that selects the columns, and calls each with a new image of those and the row's ROWID.
-func (m *Miner) readRows(ctx context.Context, in *container, t *bridge.Table, s statement, columns []int, each func(bridge.Image, string) error) error {
+func (m *miner) readRows(ctx context.Context, in *container, t *bridge.Table, s statement, columns []int, each func(bridge.Image, string) error) error {
 	values, err := decode.NewValues(in.options)
 	if err != nil {
 		return fault.OracleError.Errorf("the settings of %s: %w", in.name, err)
@@ -46,76 +44,4 @@ func (m *Miner) readRows(ctx context.Context, in *container, t *bridge.Table, s 
 		}
 		return each(row, rowID)
 	})
-}
-
-// Place implements bridge.Reader.
-func (m *Miner) Place(t *bridge.Table, row bridge.Image, rowID string) (bridge.Cursor, error) {
-	return cmp.Or(m.database.Load(), &database{}).orderOf(t).place(t, row, rowID)
-}
-
-// Reselect implements bridge.Reader. It finds the row by its key where it can, since a ROWID may be missing or reused.
-func (m *Miner) Reselect(ctx context.Context, t *bridge.Table, row bridge.Image, rowID string, scn bridge.SCN) error {
-	d := m.database.Load()
-	var lacking []int
-	for i, c := range t.Columns {
-		if c.Kind.IsLOB() && c.Treatment != bridge.Excluded && i < len(row) && (len(row[i]) == 0 || string(row[i]) == bridge.Unavailable) {
-			lacking = append(lacking, i)
-		}
-	}
-	if lacking == nil || d == nil || d.containerNamed(t.Name) == nil {
-		return nil
-	}
-	by, values, ok := d.locateRow(t, row, rowID)
-	if !ok {
-		return nil
-	}
-	var found []bridge.Image
-	err := m.readRows(ctx, d.containerNamed(t.Name), t, sqlRow(t, scn, by, values, lacking), lacking, func(lobs bridge.Image, _ string) error {
-		if found = append(found, lobs); len(found) > 1 {
-			return errFound
-		}
-		return nil
-	})
-	switch {
-	case len(found) > 1: // a key from the configuration need not be unique
-	case troubleOf(err) == noSuchObject && m.stillHas(ctx, d, t, lacking):
-		return explain(ctx, err)
-	case slices.Contains([]trouble{undoGone, tableChanged, noSuchObject}, troubleOf(err)):
-		m.config.Logger.Warn("a LOB can no longer be read", "scn", scn, "cause", err)
-	case err != nil:
-		return explain(ctx, err)
-	case len(found) == 1:
-		for _, i := range lacking {
-			row[i] = found[0][i]
-		}
-	}
-	return nil
-}
-
-// stillHas tells a missing grant from DDL that has taken away the table, its key or the columns.
-func (m *Miner) stillHas(ctx context.Context, d *database, t *bridge.Table, columns []int) bool {
-	present, err := catalog{miner: m, database: d}.layout(ctx, t.Name)
-	return err != nil || present != nil && present.Objects[0] == t.Objects[0] &&
-		!slices.ContainsFunc(slices.Concat(t.Key, columns), func(i int) bool { return columnIndex(present.Columns, t.Columns[i].Name) < 0 })
-}
-
-// locateRow returns the columns and values that find a row.
-func (d *database) locateRow(t *bridge.Table, row bridge.Image, rowID string) (by []sortColumn, values []string, ok bool) {
-	for _, i := range t.Key {
-		c := sortColumn{t.Columns[i]}
-		if i >= len(row) || c.Treatment != bridge.Kept || c.Kind != bridge.KindText && !d.canSort(t, c.Column) {
-			break
-		}
-		sortable, err := appendSortable(nil, c.Kind, row[i])
-		if err != nil {
-			break
-		}
-		value, _, _ := cutSortable(sortable, c)
-		by, values = append(by, c), append(values, value)
-	}
-	if len(by) > 0 && len(by) == len(t.Key) {
-		return by, values, true
-	}
-	_, ok = parseRowID(rowID)
-	return []sortColumn{{}}, []string{rowID}, ok
 }

@@ -1,12 +1,14 @@
 package oracle
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/namepattern"
 )
 
 // Selection says which tables and columns are captured, and how.
@@ -32,46 +34,35 @@ func (s Selection) Validate() error {
 	return err
 }
 
-// Captures reports whether the table is selected. A Selection that is not valid captures nothing.
-func (s Selection) Captures(name bridge.TableName) bool {
-	compiled, err := s.compile()
-	return err == nil && compiled.captures(name)
-}
-
 // selector is a Selection whose patterns have been read.
 type selector struct {
-	include, exclude                                         []namePattern
-	includeColumns, excludeColumns, maskColumns, hashColumns []namePattern
+	tables                                                   namepattern.Filter
+	includeColumns, excludeColumns, maskColumns, hashColumns []namepattern.Pattern
 	keys                                                     []keyOverride
 }
 
 type keyOverride struct {
-	tables  namePattern
+	tables  namepattern.Pattern
 	columns []string
 }
 
 func (s Selection) compile() (*selector, error) {
-	var first error
-	parse := func(ofColumns bool, texts ...string) (patterns []namePattern) {
-		for _, text := range texts {
-			pattern, err := parseNamePattern(text, ofColumns)
-			if first == nil {
-				first = err
-			}
-			patterns = append(patterns, pattern)
-		}
+	tables, first := namepattern.NewFilter(s.Include, s.Exclude)
+	columns := func(texts []string) []namepattern.Pattern {
+		patterns, err := namepattern.OfColumns(texts...)
+		first = cmp.Or(first, err)
 		return patterns
 	}
 	sel := &selector{
-		include: parse(false, s.Include...), exclude: parse(false, s.Exclude...),
-		includeColumns: parse(true, s.IncludeColumns...), excludeColumns: parse(true, s.ExcludeColumns...),
-		maskColumns: parse(true, s.MaskColumns...), hashColumns: parse(true, s.HashColumns...),
+		tables: tables, includeColumns: columns(s.IncludeColumns), excludeColumns: columns(s.ExcludeColumns),
+		maskColumns: columns(s.MaskColumns), hashColumns: columns(s.HashColumns),
 	}
-	for _, text := range slices.Sorted(maps.Keys(s.Keys)) {
-		sel.keys = append(sel.keys, keyOverride{tables: parse(false, text)[0], columns: s.Keys[text]})
+	keyed, err := namepattern.OfTables(slices.Sorted(maps.Keys(s.Keys))...)
+	if err = cmp.Or(first, err); err != nil {
+		return nil, err
 	}
-	if first != nil {
-		return nil, first
+	for _, pattern := range keyed {
+		sel.keys = append(sel.keys, keyOverride{tables: pattern, columns: s.Keys[pattern.String()]})
 	}
 	if len(s.HashColumns) > 0 && s.HashKey == "" {
 		return nil, fault.BadSelection.Errorf("columns are to be hashed, but there is no hash key, without which anyone could try values until one fits")
@@ -79,35 +70,19 @@ func (s Selection) compile() (*selector, error) {
 	return sel, nil
 }
 
-func (s *selector) captures(name bridge.TableName) bool {
-	covers := func(p namePattern) bool { return p.covers(name) }
-	return (len(s.include) == 0 || slices.ContainsFunc(s.include, covers)) && !slices.ContainsFunc(s.exclude, covers)
-}
-
-// schemas lists, in upper case, the owners that captured tables can have. It is nil if they can have any.
-func (s *selector) schemas() []string {
-	var owners []string
-	for _, p := range s.include {
-		if p.schema.isWild() {
-			return nil
-		}
-		owners = append(owners, strings.ToUpper(p.schema.text))
-	}
-	slices.Sort(owners)
-	return slices.Compact(owners)
-}
+func (s *selector) captures(name bridge.TableName) bool { return s.tables.Takes(name) }
 
 // apply sets the treatments and the key of a layout that has not been handed over yet.
 // It never weakens a treatment that the layout has, as one from a recording may.
 func (s *selector) apply(t *bridge.Table) error {
-	covering := func(patterns []namePattern) []namePattern {
-		return slices.DeleteFunc(slices.Clone(patterns), func(p namePattern) bool { return !p.covers(t.Name) })
+	covering := func(patterns []namepattern.Pattern) []namepattern.Pattern {
+		return slices.DeleteFunc(slices.Clone(patterns), func(p namepattern.Pattern) bool { return !p.Covers(t.Name) })
 	}
 	included, excluded := covering(s.includeColumns), covering(s.excludeColumns)
 	masked, hashed := covering(s.maskColumns), covering(s.hashColumns)
 	for i := range t.Columns {
 		c := &t.Columns[i]
-		names := func(p namePattern) bool { return p.column.matches(c.Name) }
+		names := func(p namepattern.Pattern) bool { return p.MatchesColumn(c.Name) }
 		switch {
 		case c.Treatment == bridge.Excluded, slices.ContainsFunc(excluded, names), len(included) > 0 && !slices.ContainsFunc(included, names):
 			c.Treatment = bridge.Excluded
@@ -119,8 +94,8 @@ func (s *selector) apply(t *bridge.Table) error {
 	}
 	// A misspelt name, or a column that was renamed, would publish what was meant to be hidden.
 	for _, p := range slices.Concat(excluded, masked, hashed) {
-		if p.namesOneColumn() && !slices.ContainsFunc(t.Columns, func(c bridge.Column) bool { return p.column.matches(c.Name) }) {
-			return fault.SelectionUnfit.Errorf("%q is to be hidden, but the table has no such column; end the name with * if it may be absent", p.text)
+		if !p.HasWildcard() && !slices.ContainsFunc(t.Columns, func(c bridge.Column) bool { return p.MatchesColumn(c.Name) }) {
+			return fault.SelectionUnfit.Errorf("%q is to be hidden, but the table has no such column; end the name with * if it may be absent", p)
 		}
 	}
 	if err := s.overrideKey(t); err != nil {
@@ -131,8 +106,8 @@ func (s *selector) apply(t *bridge.Table) error {
 
 // overrideKey applies the override for the table. One that names it beats one with a wildcard.
 func (s *selector) overrideKey(t *bridge.Table) error {
-	overrides := slices.DeleteFunc(slices.Clone(s.keys), func(k keyOverride) bool { return !k.tables.covers(t.Name) })
-	isWild := func(k keyOverride) bool { return k.tables.schema.isWild() || k.tables.table.isWild() }
+	overrides := slices.DeleteFunc(slices.Clone(s.keys), func(k keyOverride) bool { return !k.tables.Covers(t.Name) })
+	isWild := func(k keyOverride) bool { return k.tables.HasWildcard() }
 	if exact := slices.DeleteFunc(slices.Clone(overrides), isWild); len(exact) > 0 {
 		overrides = exact
 	}
@@ -141,7 +116,7 @@ func (s *selector) overrideKey(t *bridge.Table) error {
 	}
 	for _, other := range overrides[1:] {
 		if !slices.Equal(other.columns, overrides[0].columns) {
-			return fault.SelectionUnfit.Errorf("%q and %q give %q different keys", overrides[0].tables.text, other.tables.text, t.Name)
+			return fault.SelectionUnfit.Errorf("%q and %q give %q different keys", overrides[0].tables, other.tables, t.Name)
 		}
 	}
 	var key []int
@@ -161,7 +136,7 @@ func (s *selector) overrideKey(t *bridge.Table) error {
 // columnNamed finds a column by its exact name or, unless that is in quotes, in another letter case.
 func columnNamed(t *bridge.Table, name string) int {
 	bare := strings.Trim(name, `"`)
-	if i := slices.IndexFunc(t.Columns, func(c bridge.Column) bool { return c.Name == bare }); i >= 0 || bare != name {
+	if i := columnIndex(t.Columns, bare); i >= 0 || bare != name {
 		return i
 	}
 	return slices.IndexFunc(t.Columns, func(c bridge.Column) bool { return strings.EqualFold(c.Name, name) })

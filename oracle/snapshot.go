@@ -149,7 +149,7 @@ func (s *stream) planBatch(ctx context.Context, at moment) (batch []*chunk, err 
 			continue
 		}
 		state.rows = cmp.Or(state.rows, rows)
-		chunks, err := s.planChunks(ctx, t, state, at, readers-len(batch))
+		chunks, err := s.catalog.planChunks(ctx, t, state, at, readers-len(batch))
 		if err != nil {
 			if err := s.chunkFailed(ctx, t, at.scn, err); err != nil {
 				return nil, err

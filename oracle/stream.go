@@ -9,12 +9,13 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/wait"
 	"github.com/redobridge/redobridge/oracle/internal/decode"
 )
 
 // stream is one call of Mine. One goroutine mines a window, feeds it, and, when caught up, sees to the catalog and snapshots.
 type stream struct {
-	miner    *Miner
+	miner    *miner
 	database *database
 	selector *selector
 	catalog  catalog
@@ -49,7 +50,7 @@ type stream struct {
 	committed bridge.SCN
 }
 
-func (m *Miner) newStream(ctx context.Context, from bridge.Bookmark, feed bridge.Feed) (*stream, error) {
+func (m *miner) newStream(ctx context.Context, from bridge.Bookmark, feed bridge.Feed) (*stream, error) {
 	sel, err := m.config.Selection.compile()
 	if err != nil {
 		return nil, err
@@ -132,7 +133,7 @@ func (s *stream) run(ctx context.Context) error {
 		if read {
 			pause = 0
 		}
-		if err := sleep(ctx, s.snapshots.shorten(pause)); err != nil {
+		if err := wait.Sleep(ctx, s.snapshots.shorten(pause)); err != nil {
 			return err
 		}
 	}

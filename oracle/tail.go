@@ -10,11 +10,12 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/wait"
 )
 
 // tail reads redo from an SCN on, window by window, and delivers each row once.
 type tail struct {
-	miner    *Miner
+	miner    *miner
 	database *database
 	// incarnations are the first SCNs of the one being read and of those after it.
 	incarnations []bridge.SCN
@@ -50,7 +51,7 @@ const (
 // errQueryAgain ends a pass, and has its other rows queried again. From a taker, it also refuses the row.
 var errQueryAgain = errors.New("the window must be queried again")
 
-func (m *Miner) newTail(d *database, incarnations []bridge.SCN, from bridge.SCN) *tail {
+func (m *miner) newTail(d *database, incarnations []bridge.SCN, from bridge.SCN) *tail {
 	from = max(from, incarnations[0], 1)
 	return &tail{miner: m, database: d, incarnations: incarnations, cursor: cursor{floor: from}, mined: from - 1,
 		branches: branches{}, unreadable: map[string]bool{}, maxLogs: m.config.WindowLogs}
@@ -104,7 +105,7 @@ func (t *tail) step(ctx context.Context, limit bridge.SCN, to taker) (window, er
 			return w, lasting
 		}
 		t.miner.config.Logger.Info("mining the window again", "cause", fault.From(lasting, fault.OracleError).Message)
-		if err := sleep(ctx, time.Duration(attempt)*t.miner.config.Poll); err != nil {
+		if err := wait.Sleep(ctx, time.Duration(attempt)*t.miner.config.Poll); err != nil {
 			return w, err
 		}
 	}
@@ -237,7 +238,7 @@ func (t *tail) readThrough(ctx context.Context, scn bridge.SCN, to taker) error 
 			if !waited && t.miner.config.ArchiveOnly {
 				t.miner.config.Logger.Info("waiting for the next log to be archived", "scn", scn)
 			}
-			if waited, err = true, sleep(ctx, t.miner.config.Poll); err != nil {
+			if waited, err = true, wait.Sleep(ctx, t.miner.config.Poll); err != nil {
 				return err
 			}
 		}

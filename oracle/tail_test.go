@@ -10,6 +10,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/orasim"
+	"github.com/redobridge/redobridge/internal/wait"
 	"github.com/redobridge/redobridge/oracle/internal/decode"
 )
 
@@ -40,19 +41,7 @@ func TestAnUndoRowIsKnownAgainInTheArchivedCopyWithItsWholeID(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	r.start()
-	s := r.open("S.T", row{"ID": 1})
-	s.Update("S.T", row{"ID": 1}, row{"V": "kept"})
-	r.mined()
-	r.must(r.db.Inject(orasim.Fault{Code: 310, At: orasim.AtFetch, AfterRows: 2}))
-	r.must(r.db.Batch(func() error {
-		s.Savepoint("a")
-		s.Update("S.T", row{"ID": 1}, row{"V": "undone"})
-		s.RollbackToWithPartialXID("a")
-		_, err := s.Commit()
-		return err
-	}))
-	r.verify()
+	r.readAnUndoRowTwice((*orasim.Session).RollbackToWithPartialXID)
 }
 
 // A group's file has one name for every sequence, and LogMiner takes whichever it finds there.
@@ -148,7 +137,7 @@ func TestAQueryThatExpiresUnderABlockedFeedIsTakenUpAgain(t *testing.T) {
 	r.insert("S.T", ids(1, 3)...)
 	r.exec("ALTER TABLE S.T MOVE")
 	r.insert("S.T", ids(4, 6)...)
-	r.spy.onDDL = func(ctx context.Context) error { return sleep(ctx, r.config.QueryTimeout) }
+	r.spy.onDDL = func(ctx context.Context) error { return wait.Sleep(ctx, r.config.QueryTimeout) }
 	r.launch()
 	r.verify()
 }

@@ -76,7 +76,7 @@ func (s *session) tables(ctx context.Context, in pdb, at int64) (tables []*table
 	var logGroups int
 	var column, identity string
 	addTable := func() {
-		if s.selection.Captures(name) {
+		if s.selection.Takes(name) {
 			t := &table{TableName: name, logsAllColumns: logGroups > 0}
 			t.noteLength(name.Schema, name.Table)
 			byName[name], tables = t, append(tables, t)

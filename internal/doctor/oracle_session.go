@@ -9,8 +9,8 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/namepattern"
 	"github.com/redobridge/redobridge/internal/node"
-	"github.com/redobridge/redobridge/oracle"
 )
 
 // session is one connection as the mining user.
@@ -18,16 +18,19 @@ type session struct {
 	db        *sql.DB
 	conn      *sql.Conn
 	cfg       *config.Config
-	selection oracle.Selection
+	selection namepattern.Filter
 	topology
 }
 
 func openSession(ctx context.Context, cfg *config.Config) (*session, error) {
-	s := &session{cfg: cfg, selection: node.Selection(cfg)}
-	err := s.selection.Validate()
+	selection, err := namepattern.NewFilter(cfg.Tables.Include, cfg.Tables.Exclude)
+	if err == nil {
+		err = node.Selection(cfg).Validate()
+	}
 	if err != nil {
 		return nil, err
 	}
+	s := &session{cfg: cfg, selection: selection}
 	if s.db, err = node.Database(cfg); err != nil {
 		return nil, err
 	}

@@ -82,7 +82,7 @@ func (s *session) profile(ctx context.Context) (p Profile, err error) {
 	p.Tables = []TableRedo{}
 	err = s.each(ctx, sqlRedoByTable, []any{&container, &schema, &t.Table, &t.Rows, &characters}, func() {
 		t.Database, t.Schema, t.Characters = cmp.Or(container.String, d.name), schema.String, characters.Int64
-		t.Captured = s.selection.Captures(t.TableName) &&
+		t.Captured = s.selection.Takes(t.TableName) &&
 			(len(pdbs) == 0 || slices.ContainsFunc(pdbs, func(name string) bool { return strings.EqualFold(name, t.Database) }))
 		p.Tables = append(p.Tables, t)
 	})

@@ -6,15 +6,15 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/config"
+	"github.com/redobridge/redobridge/internal/namepattern"
 	"github.com/redobridge/redobridge/internal/pulsarconn"
-	"github.com/redobridge/redobridge/oracle"
 	"github.com/redobridge/redobridge/pulsarsink"
 )
 
 // newSink returns the configured publisher, without connecting.
 func newSink(cfg *config.Config, logger *slog.Logger) (bridge.Sink, error) {
 	for _, override := range cfg.Publish.Overrides {
-		if err := (oracle.Selection{Include: override.Tables}).Validate(); err != nil {
+		if _, err := namepattern.NewFilter(override.Tables, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -45,7 +45,7 @@ func Batched(cfg *config.Config, table bridge.TableName) bool {
 func packing(publish config.Publish, table bridge.TableName) pulsarsink.Packing {
 	batch, compression := publish.Batch, publish.Compression
 	for _, override := range publish.Overrides {
-		if (oracle.Selection{Include: override.Tables}).Captures(table) {
+		if tables, err := namepattern.NewFilter(override.Tables, nil); err == nil && tables.Takes(table) {
 			batch, compression = *cmp.Or(override.Batch, &batch), cmp.Or(override.Compression, compression)
 			break
 		}

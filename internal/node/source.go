@@ -12,7 +12,7 @@ import (
 )
 
 // Source returns the configured source, which connects when it is first used:
-// an *oracle.Recording, or an *oracle.Miner for Oracle and the simulator alike.
+// a recording, or the miner for Oracle and the simulator alike.
 func Source(cfg *config.Config, logger *slog.Logger) (source bridge.Source, release func() error, err error) {
 	selection := Selection(cfg)
 	if err := selection.Validate(); err != nil {

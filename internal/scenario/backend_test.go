@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/redobridge/redobridge/internal/orasim"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/oracle"
 )
 
@@ -45,12 +46,12 @@ type simulator struct {
 
 func newSimulator(t *testing.T, options orasim.Options) simulator {
 	db, err := orasim.Create(filepath.Join(t.TempDir(), "oracle.db"), options)
-	must(t, err)
+	must.OK(t, err)
 	pool, err := sql.Open(orasim.DriverName, db.DSN())
-	must(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() {
-		must(t, pool.Close())
-		must(t, db.Close())
+		must.OK(t, pool.Close())
+		must.OK(t, db.Close())
 	})
 	return simulator{db, pool}
 }

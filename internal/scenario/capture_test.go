@@ -14,6 +14,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/envelope"
 	"github.com/redobridge/redobridge/internal/pulsarmodel"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/oracle"
 )
 
@@ -134,7 +135,7 @@ func (c *capture) awaitMark(schema string, mark int) {
 func (c *capture) records() (records []*envelope.Record) {
 	for _, m := range c.broker.Topic(envelope.TransactionTopic) {
 		r, err := envelope.ParseRecord(m.Value)
-		must(c.t, err)
+		must.OK(c.t, err)
 		records = append(records, r)
 	}
 	return records
@@ -158,16 +159,16 @@ func (c *capture) history() (all []published) {
 		switch {
 		case topic == envelope.SchemaTopic:
 			p.ddl, err = envelope.ParseLayout(m.Value)
-			must(c.t, err)
+			must.OK(c.t, err)
 			p.place.Seq = p.ddl.Seq
 		case topic == envelope.TransactionTopic:
 			p.reset, err = envelope.ParseRecord(m.Value)
-			if must(c.t, err); p.reset.Resnapshot {
+			if must.OK(c.t, err); p.reset.Resnapshot {
 				p.place.Seq = p.reset.Seq
 			}
 		case strings.Contains(topic, "."):
 			p.event, err = envelope.ParseEvent(m.Value)
-			must(c.t, err)
+			must.OK(c.t, err)
 			p.place = p.event.Transaction.Place
 		}
 		if p.place.Seq != 0 {
@@ -176,11 +177,4 @@ func (c *capture) history() (all []published) {
 	}
 	slices.SortStableFunc(all, func(a, b published) int { return a.place.Compare(b.place) })
 	return all
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/redobridge/redobridge/internal/audit/simtruth"
 	"github.com/redobridge/redobridge/internal/orasim"
 	"github.com/redobridge/redobridge/internal/pulsarmodel"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/oracle"
 )
 
@@ -111,7 +112,7 @@ func (tr *trial) settle(captures ...*capture) {
 	s := tr.db.Session(orasim.SessionOptions{})
 	s.Insert("S.MARKS", row{"MARK": tr.marks})
 	_, err := s.Commit()
-	must(tr.t, err)
+	must.OK(tr.t, err)
 	for _, c := range captures {
 		if c == tr.crashing {
 			c.restart()
@@ -151,7 +152,7 @@ func (tr *trial) run() {
 	tr.settle(tr.captures()...)
 
 	truth, err := simtruth.Of(tr.db)
-	must(t, err)
+	must.OK(t, err)
 	truth.Tables = nil // checkTables compares them, through DDL too
 	for i := range truth.Transactions {
 		txn := &truth.Transactions[i]
@@ -182,7 +183,7 @@ func (tr *trial) checkTables(c *capture) {
 	delete(copied, "MARKS")
 	for _, s := range tr.workload.tables {
 		rows, err := tr.db.Rows(s.qualified())
-		must(tr.t, err)
+		must.OK(tr.t, err)
 		if diff := cmp.Diff(spell(tr.t, rows), spell(tr.t, copied[s.name])); diff != "" {
 			tr.t.Errorf("replaying the events does not give %s (-source +copy):\n%.4000s", s.name, diff)
 		}
@@ -197,7 +198,7 @@ func (tr *trial) checkTables(c *capture) {
 func spell[R ~map[string]json.RawMessage](t *testing.T, rows []R) (lines []string) {
 	for _, r := range rows {
 		text, err := json.Marshal(r)
-		must(t, err)
+		must.OK(t, err)
 		lines = append(lines, respell(t, text, func(map[string]any) {}))
 	}
 	slices.Sort(lines)
@@ -206,10 +207,10 @@ func spell[R ~map[string]json.RawMessage](t *testing.T, rows []R) (lines []strin
 
 func respell(t *testing.T, text []byte, edit func(map[string]any)) string {
 	var object map[string]any
-	must(t, json.Unmarshal(text, &object))
+	must.OK(t, json.Unmarshal(text, &object))
 	edit(object)
 	text, err := json.Marshal(object)
-	must(t, err)
+	must.OK(t, err)
 	return longText.ReplaceAllStringFunc(string(text), func(long string) string {
 		return fmt.Sprintf("%.20s…%08x", long, crc32.ChecksumIEEE([]byte(long)))
 	})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/godror/godror"
 
+	"github.com/redobridge/redobridge/internal/testkit/must"
 	"github.com/redobridge/redobridge/oracle"
 )
 
@@ -38,17 +39,17 @@ func newRealOracle(t *testing.T) backend {
 	params.StandaloneConnection = godror.Bool(true)
 	o := &realOracle{t: t, params: params, pdb: os.Getenv("REDOBRIDGE_TEST_PDB"), owner: "RBTEST_" + rand.Text()[:10]}
 	o.admin = o.dial()
-	must(t, o.define("CREATE USER "+o.owner+" NO AUTHENTICATION"))
-	t.Cleanup(func() { must(t, o.define("DROP USER "+o.owner+" CASCADE")) })
-	must(t, o.define("GRANT UNLIMITED TABLESPACE TO "+o.owner))
+	must.OK(t, o.define("CREATE USER "+o.owner+" NO AUTHENTICATION"))
+	t.Cleanup(func() { must.OK(t, o.define("DROP USER "+o.owner+" CASCADE")) })
+	must.OK(t, o.define("GRANT UNLIMITED TABLESPACE TO "+o.owner))
 	return o
 }
 
 func (o *realOracle) dial() *sql.Conn {
 	pool := sql.OpenDB(godror.NewConnector(o.params))
-	o.t.Cleanup(func() { must(o.t, pool.Close()) })
+	o.t.Cleanup(func() { must.OK(o.t, pool.Close()) })
 	conn, err := pool.Conn(o.t.Context())
-	must(o.t, err)
+	must.OK(o.t, err)
 	o.t.Cleanup(func() { _ = conn.Close() }) // a transaction that the test's end cut short has closed it already
 	settings := []string{"NLS_NUMERIC_CHARACTERS = '.,'"}
 	if o.pdb != "" {
@@ -56,7 +57,7 @@ func (o *realOracle) dial() *sql.Conn {
 	}
 	for _, setting := range settings {
 		_, err = conn.ExecContext(o.t.Context(), "ALTER SESSION SET "+setting)
-		must(o.t, err)
+		must.OK(o.t, err)
 	}
 	return conn
 }
@@ -73,8 +74,8 @@ func (o *realOracle) define(ddl string) error {
 
 func (o *realOracle) miner() (*sql.DB, oracle.Config) {
 	pool, err := oracle.Open(oracle.Connection{Connect: o.params.ConnectString, User: o.params.Username, Password: o.params.Password.Secret()})
-	must(o.t, err)
-	o.t.Cleanup(func() { must(o.t, pool.Close()) })
+	must.OK(o.t, err)
+	o.t.Cleanup(func() { must.OK(o.t, pool.Close()) })
 	if o.pdb == "" {
 		return pool, oracle.Config{}
 	}

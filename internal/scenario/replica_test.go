@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/redobridge/redobridge/internal/envelope"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // replica is a reader's copy of the tables, made from nothing but what was published.
@@ -31,9 +32,9 @@ func replay(t *testing.T, history []published) replica {
 			continue
 		}
 		before, err := envelope.ParseRow(p.event.Before)
-		must(t, err)
+		must.OK(t, err)
 		after, err := envelope.ParseRow(p.event.After)
-		must(t, err)
+		must.OK(t, err)
 		if !r.change(p.event.Source.Table, before, after) {
 			t.Fatalf("seq %d changes a row that no event has introduced: %.600s", p.place.Seq, p.value)
 		}

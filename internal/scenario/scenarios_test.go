@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 const plainColumns = "ID NUMBER(9) PRIMARY KEY, V VARCHAR2(20)"
@@ -34,9 +35,9 @@ var scenarios = []struct {
 		slow.Insert(s.table, id(1))
 		undone.Insert(s.table, id(2))
 		s.insert(id(3))
-		must(s.t, undone.Rollback())
+		must.OK(s.t, undone.Rollback())
 		s.expect(`c {"ID":3,"V":null}`)
-		must(s.t, slow.Commit())
+		must.OK(s.t, slow.Commit())
 		s.expect(`c {"ID":1,"V":null}`)
 	}},
 
@@ -116,7 +117,7 @@ var scenarios = []struct {
 		open.Insert(s.table, id(2))
 		s.awaitSnapshots()
 		open.Update(s.table, id(1), row{"V": "a"})
-		must(s.t, open.Commit())
+		must.OK(s.t, open.Commit())
 		s.expect(`r {"ID":1,"V":null}`, `c {"ID":2,"V":null}; u {"ID":1,"V":null} {"ID":1,"V":"a"}`)
 	}},
 
@@ -136,9 +137,9 @@ var scenarios = []struct {
 			s.insert(id(10 + n))
 			s.expect(fmt.Sprintf(`c {"ID":%d,"V":null}`, 10+n))
 			s.stop()
-			must(s.t, s.db.switchLog())
+			must.OK(s.t, s.db.switchLog())
 		}
-		must(s.t, open.Commit())
+		must.OK(s.t, open.Commit())
 		s.expect(`c {"ID":1,"V":null}; c {"ID":2,"V":null}`)
 	}},
 

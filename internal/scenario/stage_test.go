@@ -12,6 +12,7 @@ import (
 	"github.com/redobridge/redobridge/internal/audit"
 	"github.com/redobridge/redobridge/internal/envelope"
 	"github.com/redobridge/redobridge/internal/orasim"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // TestScenarios runs each scenario on each back end.
@@ -21,7 +22,7 @@ func TestScenarios(t *testing.T) {
 			t.Parallel()
 			s := newSimulator(t, options)
 			// As on most real databases, only tables that ask for it log all their columns.
-			must(t, s.define("ALTER DATABASE DROP SUPPLEMENTAL LOG DATA (ALL) COLUMNS"))
+			must.OK(t, s.define("ALTER DATABASE DROP SUPPLEMENTAL LOG DATA (ALL) COLUMNS"))
 			return s
 		}
 	}
@@ -52,13 +53,13 @@ type stage struct {
 func newStage(t *testing.T, db backend) *stage {
 	pool, config := db.miner()
 	config.Selection.Include = []string{db.schema() + ".*"}
-	must(t, db.define(createMarks(db.schema())))
+	must.OK(t, db.define(createMarks(db.schema())))
 	return &stage{capture: newCapture(t, "scenario", pool, config), db: db, table: db.schema() + ".T"}
 }
 
 func (s *stage) create(table, columns string) {
 	s.t.Helper()
-	must(s.t, s.db.define(fmt.Sprintf("CREATE TABLE %s (%s, SUPPLEMENTAL LOG DATA (ALL) COLUMNS)", table, columns)))
+	must.OK(s.t, s.db.define(fmt.Sprintf("CREATE TABLE %s (%s, SUPPLEMENTAL LOG DATA (ALL) COLUMNS)", table, columns)))
 }
 
 // begin creates T and captures it.
@@ -71,14 +72,14 @@ func (s *stage) begin(columns string) {
 // define runs DDL in which T stands for the table.
 func (s *stage) define(ddl string) {
 	s.t.Helper()
-	must(s.t, s.db.define(strings.Replace(ddl, "TABLE T", "TABLE "+s.table, 1)))
+	must.OK(s.t, s.db.define(strings.Replace(ddl, "TABLE T", "TABLE "+s.table, 1)))
 }
 
 func (s *stage) commit(statements func(session)) {
 	s.t.Helper()
 	session := s.db.connect()
 	statements(session)
-	must(s.t, session.Commit())
+	must.OK(s.t, session.Commit())
 }
 
 func (s *stage) insert(rows ...row) {

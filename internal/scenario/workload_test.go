@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/redobridge/redobridge/internal/orasim"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 // workload does random things to the schema S of a simulator with two threads.
@@ -57,7 +58,7 @@ func newWorkload(t *testing.T, db *orasim.DB, seed int64) *workload {
 	for i := range 4 {
 		w.sessions = append(w.sessions, db.Session(orasim.SessionOptions{Thread: 1 + i%2}))
 	}
-	must(t, db.Exec(createMarks("S"), "CREATE TABLE UNCAPTURED.T (ID NUMBER(9))"))
+	must.OK(t, db.Exec(createMarks("S"), "CREATE TABLE UNCAPTURED.T (ID NUMBER(9))"))
 	w.create(w.newShape())
 	w.create(&shape{name: "HEAP", keyless: true, columns: map[string]string{"V": "VARCHAR2(100)"}})
 	w.create(&shape{name: "PARTS", splitAt: 5, columns: map[string]string{"V": "NUMBER"}})
@@ -68,7 +69,7 @@ func newWorkload(t *testing.T, db *orasim.DB, seed int64) *workload {
 		}
 	}
 	_, err := w.sessions[0].Commit()
-	must(t, err)
+	must.OK(t, err)
 	return w
 }
 
@@ -100,7 +101,7 @@ func (w *workload) create(s *shape) {
 	if ddl += ")"; s.splitAt > 0 {
 		ddl += fmt.Sprintf(" PARTITION BY RANGE (ID) (PARTITION FIRST VALUES LESS THAN (%d), PARTITION REST VALUES LESS THAN (MAXVALUE))", s.splitAt)
 	}
-	must(w.t, w.db.Exec(ddl))
+	must.OK(w.t, w.db.Exec(ddl))
 	w.tables = append(w.tables, s)
 }
 
@@ -156,12 +157,12 @@ func (w *workload) step() {
 	case n < 3:
 		w.alter(pick(w, w.tables...))
 	case n < 5:
-		must(w.t, w.db.SwitchLog())
+		must.OK(w.t, w.db.SwitchLog())
 		w.stalled = false
 	case n < 8:
 		w.upsetThread()
 	case n < 9:
-		must(w.t, w.db.Inject(pick(w,
+		must.OK(w.t, w.db.Inject(pick(w,
 			orasim.Fault{Code: 310, At: orasim.AtFetch, AfterRows: w.random.IntN(10)},
 			orasim.Fault{Code: 1368, At: orasim.AtMine},
 			orasim.Fault{Code: 1555, At: orasim.AtFlashback, AfterRows: 2})))
@@ -178,35 +179,35 @@ func (w *workload) upsetThread() {
 		w.resume()
 	case w.closed:
 		w.closed = false
-		must(w.t, w.db.OpenThread(2))
+		must.OK(w.t, w.db.OpenThread(2))
 	case w.random.IntN(2) == 0:
 		w.stalled = true
-		must(w.t, w.db.StallThread(2))
+		must.OK(w.t, w.db.StallThread(2))
 	default:
 		w.closed = true
 		w.commit(w.sessions[1], w.sessions[3])
-		must(w.t, w.db.CloseThread(2))
+		must.OK(w.t, w.db.CloseThread(2))
 	}
 }
 
 // resume ends a stall, behind which no pipeline can catch up.
 func (w *workload) resume() {
 	w.stalled = false
-	must(w.t, w.db.ResumeThread(2))
+	must.OK(w.t, w.db.ResumeThread(2))
 }
 
 func (w *workload) commit(sessions ...*orasim.Session) {
 	for _, s := range sessions {
 		if s.XID() != "" {
 			_, err := s.Commit()
-			must(w.t, err)
+			must.OK(w.t, err)
 		}
 	}
 }
 
 // commitTogether commits two transactions of one thread at one SCN, and in one write, so that no snapshot can part them.
 func (w *workload) commitTogether(first, second *orasim.Session) {
-	must(w.t, w.db.Batch(func() (err error) {
+	must.OK(w.t, w.db.Batch(func() (err error) {
 		if first.XID() == "" {
 			return nil
 		}
@@ -227,7 +228,7 @@ func (w *workload) transact(tx *orasim.Session) {
 		pair := w.random.IntN(2)
 		w.commitTogether(w.sessions[pair], w.sessions[pair+2])
 	case n < 22:
-		must(w.t, tx.Rollback())
+		must.OK(w.t, tx.Rollback())
 	case n < 30:
 		tx.Savepoint("P")
 	case n < 38:
@@ -265,7 +266,7 @@ func (w *workload) transact(tx *orasim.Session) {
 	// Statements may meet a duplicate key, a locked row, no savepoint or a partition's edge. They are then undone.
 	var refusal interface{ Code() int }
 	if err := tx.Recover(); !errors.As(err, &refusal) || !slices.Contains([]int{1, 54, 1086, 14402}, refusal.Code()) {
-		must(w.t, err)
+		must.OK(w.t, err)
 	}
 }
 
@@ -277,7 +278,7 @@ func (w *workload) alter(s *shape) {
 		w.catchUp()
 	}
 	alter := func(format string, args ...any) {
-		must(w.t, w.db.Exec("ALTER TABLE "+s.qualified()+" "+fmt.Sprintf(format, args...)))
+		must.OK(w.t, w.db.Exec("ALTER TABLE "+s.qualified()+" "+fmt.Sprintf(format, args...)))
 	}
 	column, fresh := pick(w, s.columnNames()...), w.newName("C")
 	switch n := w.random.IntN(10); {
@@ -285,11 +286,11 @@ func (w *workload) alter(s *shape) {
 		s.splitAt += 5
 		alter("SPLIT PARTITION REST AT (%d) INTO (PARTITION %s, PARTITION REST)", s.splitAt, fresh)
 	case n == 0:
-		must(w.t, w.db.Exec("TRUNCATE TABLE "+s.qualified()))
+		must.OK(w.t, w.db.Exec("TRUNCATE TABLE "+s.qualified()))
 	case n == 1:
 		w.create(w.newShape())
 	case n == 2 && strings.HasPrefix(s.name, "T"):
-		must(w.t, w.db.Exec("DROP TABLE "+s.qualified()+pick(w, "", " PURGE")))
+		must.OK(w.t, w.db.Exec("DROP TABLE "+s.qualified()+pick(w, "", " PURGE")))
 		w.tables = slices.DeleteFunc(w.tables, func(other *shape) bool { return other == s })
 	case n == 3:
 		name := w.newName("T")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/wait"
 	"github.com/redobridge/redobridge/oracle/internal/decode"
 )
 
@@ -123,7 +124,7 @@ func (p *player) row(ctx context.Context, r *decode.Row) error {
 		return err
 	}
 	if p.pace != nil && r.Line > p.Settled {
-		if err := p.wait(ctx); err != nil {
+		if err := p.keepPace(ctx); err != nil {
 			return err
 		}
 	}
@@ -139,17 +140,12 @@ func (p *player) row(ctx context.Context, r *decode.Row) error {
 	return p.decoder.Row(r)
 }
 
-func (p *player) wait(ctx context.Context) error {
+func (p *player) keepPace(ctx context.Context) error {
 	delay := p.pace.Reserve().Delay()
 	if delay == 0 {
 		return nil
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(delay):
-		return nil
-	}
+	return wait.Sleep(ctx, delay)
 }
 
 // resume begins to feed once the line has been reached, with the layouts that earlier lines left in force.

@@ -51,19 +51,11 @@ func TestSelectedColumns(t *testing.T) {
 	}
 }
 
-func TestPatterns(t *testing.T) {
-	name := bridge.TableName{Database: "EAST", Schema: "Shop", Table: "ORDER.LINES_2"}
-	for pattern, want := range map[string]bool{
-		"SHOP.*": true, "shop.order*": true, " east . * . *_2 ": true, "*.*R*N*2": true, `"Shop"."ORDER.LINES_2"`: true,
-		`"SHOP".*`: false, `SHOP."*"`: false, "WEST.*.*": false, "SHO.*": false, "*.*LINES": false, "*.ORDER*R*S": false,
+func TestASelectionIsCheckedWithoutItsTables(t *testing.T) {
+	for _, s := range []oracle.Selection{
+		{Include: []string{"T"}}, {Exclude: []string{"T"}}, {MaskColumns: []string{"S.T"}}, {Keys: map[string][]string{"T": nil}},
 	} {
-		s := oracle.Selection{Include: []string{pattern}}
-		if err := s.Validate(); err != nil || s.Captures(name) != want {
-			t.Errorf("%s: captures %v, %v", pattern, !want, err)
-		}
-	}
-	for _, pattern := range []string{"", "ORDERS", "A.B.C.D", "SHOP.", "SHOP.%", `SHOP\..*`, "A.B,C.D", `"SHOP.T`, `"SHOP"x.T`} {
-		outcome{err: oracle.Selection{Exclude: []string{pattern}}.Validate()}.fails(t, fault.BadSelection, "SCHEMA.TABLE")
+		outcome{err: s.Validate()}.fails(t, fault.BadSelection, "SCHEMA.TABLE")
 	}
 	outcome{err: oracle.Selection{HashColumns: []string{"S.T.C"}}.Validate()}.fails(t, fault.BadSelection, "no hash key")
 }

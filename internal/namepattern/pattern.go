@@ -1,4 +1,5 @@
-package oracle
+// Package namepattern reads the patterns by which settings name tables and columns. oracle.Selection gives their form.
+package namepattern
 
 import (
 	"strings"
@@ -7,8 +8,8 @@ import (
 	"github.com/redobridge/redobridge/internal/fault"
 )
 
-// namePattern matches tables, or columns of tables.
-type namePattern struct {
+// Pattern matches tables, or columns of tables.
+type Pattern struct {
 	text                            string
 	database, schema, table, column patternPart
 }
@@ -19,24 +20,37 @@ type patternPart struct {
 	exact bool
 }
 
-func parseNamePattern(text string, ofColumns bool) (namePattern, error) {
-	form, most := "SCHEMA.TABLE", 3
-	if ofColumns {
-		form, most = "SCHEMA.TABLE.COLUMN", 4
+// OfTables reads patterns of tables.
+func OfTables(texts ...string) ([]Pattern, error) { return parseAll(texts, "SCHEMA.TABLE") }
+
+// OfColumns reads patterns of columns.
+func OfColumns(texts ...string) ([]Pattern, error) { return parseAll(texts, "SCHEMA.TABLE.COLUMN") }
+
+func parseAll(texts []string, form string) (patterns []Pattern, err error) {
+	patterns = make([]Pattern, len(texts))
+	for i, text := range texts {
+		if patterns[i], err = parse(text, form); err != nil {
+			return nil, err
+		}
 	}
-	parts, ok := splitNamePattern(text)
+	return patterns, nil
+}
+
+func parse(text, form string) (Pattern, error) {
+	most := strings.Count("PDB."+form, ".") + 1
+	parts, ok := split(text)
 	if len(parts) == most-1 {
 		parts = append([]patternPart{{text: "*"}}, parts...)
 	}
 	if !ok || len(parts) != most {
-		return namePattern{}, fault.BadSelection.Errorf(
+		return Pattern{}, fault.BadSelection.Errorf(
 			"%q is not of the form [PDB.]%s; the only wildcard is *, and a name with other punctuation needs double quotes", text, form)
 	}
 	parts = append(parts, patternPart{})
-	return namePattern{text: text, database: parts[0], schema: parts[1], table: parts[2], column: parts[3]}, nil
+	return Pattern{text: text, database: parts[0], schema: parts[1], table: parts[2], column: parts[3]}, nil
 }
 
-func splitNamePattern(text string) (parts []patternPart, ok bool) {
+func split(text string) (parts []patternPart, ok bool) {
 	for more := true; more; {
 		var part patternPart
 		if text, part.exact = strings.CutPrefix(strings.TrimSpace(text), `"`); part.exact {
@@ -58,12 +72,19 @@ func splitNamePattern(text string) (parts []patternPart, ok bool) {
 	return parts, true
 }
 
-func (p namePattern) covers(name bridge.TableName) bool {
+func (p Pattern) String() string { return p.text }
+
+// Covers reports whether the pattern is of the table, or of columns of it.
+func (p Pattern) Covers(name bridge.TableName) bool {
 	return p.table.matches(name.Table) && p.schema.matches(name.Schema) && p.database.matches(name.Database)
 }
 
-func (p namePattern) namesOneColumn() bool {
-	return !p.schema.isWild() && !p.table.isWild() && !p.column.isWild()
+// MatchesColumn is for the columns of a table that the pattern covers.
+func (p Pattern) MatchesColumn(name string) bool { return p.column.matches(name) }
+
+// HasWildcard reports whether any part but the PDB has one.
+func (p Pattern) HasWildcard() bool {
+	return p.schema.isWild() || p.table.isWild() || p.column.isWild()
 }
 
 func (p patternPart) isWild() bool { return !p.exact && strings.Contains(p.text, "*") }

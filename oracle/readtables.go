@@ -13,7 +13,7 @@ const sharedSCNAge = 30 * time.Second
 
 // ReadTables shows visit each selected table, with its rows as a snapshot would give them, but all as of one SCN.
 // That SCN is recent, and never below the one before. Errors of visit are returned unchanged.
-func (m *Miner) ReadTables(ctx context.Context, visit func(t *bridge.Table, scn bridge.SCN, rows iter.Seq2[bridge.Image, error]) error) error {
+func (m *miner) ReadTables(ctx context.Context, visit func(t *bridge.Table, scn bridge.SCN, rows iter.Seq2[bridge.Image, error]) error) error {
 	defer m.pool.hold()()
 	sel, err := m.config.Selection.compile()
 	if err != nil {
@@ -23,15 +23,15 @@ func (m *Miner) ReadTables(ctx context.Context, visit func(t *bridge.Table, scn 
 	if err != nil {
 		return explain(ctx, err)
 	}
-	s := &stream{miner: m, database: d, selector: sel, catalog: catalog{m, d, sel}}
-	selected, err := s.catalog.selected(ctx)
+	c := catalog{m, d, sel}
+	selected, err := c.selected(ctx)
 	if err != nil {
 		return explain(ctx, err)
 	}
 	var at moment
 	var taken time.Time
 	for _, name := range sortedNames(selected) {
-		t, err := s.catalog.layout(ctx, name)
+		t, err := c.layout(ctx, name)
 		if t != nil && err == nil {
 			err = sel.finish(t)
 		}
@@ -45,33 +45,33 @@ func (m *Miner) ReadTables(ctx context.Context, visit func(t *bridge.Table, scn 
 		if t == nil { // dropped since it was listed
 			continue
 		}
-		if err := visit(t, at.scn, s.rowsAt(ctx, t, at)); err != nil {
+		if err := visit(t, at.scn, c.rowsAt(ctx, t, at)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *stream) rowsAt(ctx context.Context, t *bridge.Table, at moment) iter.Seq2[bridge.Image, error] {
+func (c catalog) rowsAt(ctx context.Context, t *bridge.Table, at moment) iter.Seq2[bridge.Image, error] {
 	return func(yield func(bridge.Image, error) bool) {
-		state := &tableSnapshot{rows: s.miner.config.Snapshot.ChunkRows}
+		state := &tableSnapshot{rows: c.miner.config.Snapshot.ChunkRows}
 		for more := true; more; more = state.through != nil {
-			chunks, err := s.planChunks(ctx, t, state, at, 1)
+			chunks, err := c.planChunks(ctx, t, state, at, 1)
 			if err == nil {
-				err = s.miner.readChunk(ctx, chunks[0])
+				err = c.miner.readChunk(ctx, chunks[0])
 			}
 			if err != nil {
 				yield(nil, explain(ctx, err))
 				return
 			}
-			c := chunks[0]
-			for _, row := range c.Rows {
+			read := chunks[0]
+			for _, row := range read.Rows {
 				if !yield(row, nil) {
 					return
 				}
 			}
-			state.through = c.Through
-			state.learn(c)
+			state.through = read.Through
+			state.learn(read)
 		}
 	}
 }

@@ -1,0 +1,50 @@
+package oracle
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/oracle/internal/recording"
+)
+
+// Record writes a recording of the redo from the start point on, until ctx ends, which is no error.
+func (m *miner) Record(ctx context.Context, w io.Writer, start bridge.Start) error {
+	defer m.pool.hold()()
+	err := m.record(ctx, w, start)
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
+}
+
+func (m *miner) record(ctx context.Context, w io.Writer, start bridge.Start) error {
+	l, err := m.newLocator(ctx)
+	if err != nil {
+		return explain(ctx, err)
+	}
+	origin, err := l.locate(ctx, start)
+	if err != nil {
+		return explain(ctx, err)
+	}
+	home := l.database.containers[0]
+	writer, err := recording.NewWriter(w, home.name, home.options)
+	if err != nil {
+		return err
+	}
+	// A recording has no start point, and must not hold the ends of transactions whose beginnings it lacks.
+	ended, err := l.committedBy(ctx, origin)
+	if err != nil {
+		return err
+	}
+	s, err := m.newStream(ctx, bridge.Bookmark{Origin: origin, SkipSnapshot: true}, writer)
+	if err == nil {
+		s.snapshots.off, s.leftOut = true, ended
+		err = s.run(ctx)
+	}
+	if flushed := writer.Flush(); flushed != nil {
+		return flushed
+	}
+	return explain(ctx, err)
+}
