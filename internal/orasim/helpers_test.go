@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/redobridge/redobridge/internal/orasim"
+	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
 type Row = orasim.Row
@@ -66,9 +67,7 @@ func (w world) inPDB() world { return w.connect("container=FREEPDB1") }
 
 func (w world) must(err error) {
 	w.Helper()
-	if err != nil {
-		w.Fatal(err)
-	}
+	must.OK(w, err)
 }
 
 func (w world) try(statement string, args ...any) error {

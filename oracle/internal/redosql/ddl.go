@@ -25,7 +25,7 @@ type DDL struct {
 	NewName string
 }
 
-// ParseDDL classifies a statement as its user typed it. Layouts come from the catalog, so it needs no full grammar.
+// ParseDDL classifies a statement as its user typed it. ParseEdits reads the rest of it.
 func ParseDDL(sql []byte) DDL {
 	var l lexer
 	l.reset(sql)
