@@ -3,6 +3,7 @@ package pulsarsink
 import (
 	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -94,6 +95,26 @@ func TestSecureBroker(t *testing.T) {
 		r.admin("PUT", "v2/persistent/NS/p.control", nil, nil)
 		r.admin("PUT", "v2/persistent/NS/"+orders.Name, nil, nil)
 		r.exercise()
+	})
+
+	t.Run("a role that may not write markers is warned once, and goes on", func(t *testing.T) {
+		log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+		must.OK(t, err)
+		defer log.Close()
+		r := b.rig(t, "owner")
+		r.config.Logger = slog.New(slog.NewTextHandler(log, nil))
+		sink := r.sink()
+		for epoch := range bridge.Epoch(3) {
+			w := sinktest.TakeOver(t, sink, epoch+1, orders)
+			w.Publish("", values(orders, fmt.Sprint(epoch))...)
+			w.Close()
+		}
+		r.expect(orders, "0", "1", "2")
+		logged, err := os.ReadFile(log.Name())
+		must.OK(t, err)
+		if warnings := strings.Count(string(logged), "no superuser"); warnings != 1 {
+			t.Errorf("%d warnings in:\n%s", warnings, logged)
+		}
 	})
 
 	t.Run("a client certificate is an identity", func(t *testing.T) {

@@ -20,6 +20,7 @@ type Sink struct {
 	connector *pulsarconn.Connector
 	// inspectEvery is the pause between a link's rounds of its topics.
 	inspectEvery time.Duration
+	commits      pulsarwire.Commits
 }
 
 // New checks a Config. It connects to nothing.
@@ -50,7 +51,7 @@ func (s *Sink) Connect(ctx context.Context) (bridge.Link, error) {
 		return nil, err
 	}
 	if !s.config.AtLeastOnce {
-		if err := wire.ConnectCoordinators(ctx); err != nil {
+		if err := s.readyTransactions(ctx, wire); err != nil {
 			wire.Close()
 			return nil, err
 		}
@@ -63,6 +64,17 @@ func (s *Sink) Connect(ctx context.Context) (bridge.Link, error) {
 	l := &link{Sink: s, wire: wire, admin: admin, readers: readers}
 	l.tasks.Go(l.inspect)
 	return l, nil
+}
+
+func (s *Sink) readyTransactions(ctx context.Context, wire *pulsarwire.Client) error {
+	if err := wire.ConnectCoordinators(ctx); err != nil {
+		return err
+	}
+	forbidden, err := wire.MarkAgain(ctx, &s.commits)
+	if forbidden {
+		s.config.Logger.Warn("this role is no superuser, so it cannot mend a commit that the broker drops while a topic moves; see docs/pulsar.md")
+	}
+	return err
 }
 
 func (s *Sink) fullName(topic string) string {

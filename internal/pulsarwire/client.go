@@ -51,6 +51,8 @@ type Client struct {
 
 	coordinators []*conn
 	begun        atomic.Uint64
+	// commits is nil unless MarkAgain was called.
+	commits *Commits
 
 	tasksMu sync.Mutex
 	tasks   sync.WaitGroup

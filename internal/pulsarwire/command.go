@@ -41,6 +41,8 @@ const (
 	cmdAddSubscriptionReply command = 55
 	cmdEndTxn               command = 56
 	cmdEndTxnReply          command = 57
+	cmdMarkPartition        command = 58
+	cmdMarkPartitionReply   command = 59
 	cmdCoordinator          command = 62
 	cmdCoordinatorReply     command = 63
 	cmdTopicMigrated        command = 68
@@ -64,6 +66,7 @@ var exchanges = map[command]exchange{
 	cmdAddPartitions:   {1, cmdAddPartitionsReply},
 	cmdAddSubscription: {1, cmdAddSubscriptionReply},
 	cmdEndTxn:          {1, cmdEndTxnReply},
+	cmdMarkPartition:   {1, cmdMarkPartitionReply},
 	cmdCoordinator:     {1, cmdCoordinatorReply},
 }
 
@@ -86,6 +89,7 @@ var replies = map[command]replyLayout{
 	cmdAddPartitionsReply:   {1, 4},
 	cmdAddSubscriptionReply: {1, 4},
 	cmdEndTxnReply:          {1, 4},
+	cmdMarkPartitionReply:   {1, 4},
 	cmdCoordinatorReply:     {1, 2},
 }
 

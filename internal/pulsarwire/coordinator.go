@@ -76,12 +76,13 @@ func (c *Client) Begin(ctx context.Context, timeout time.Duration) (*Txn, error)
 }
 
 func (c *Client) beginAt(ctx context.Context, number uint64, timeout time.Duration) (*Txn, error) {
+	expires := time.Now().Add(timeout)
 	// The field is named for seconds, and holds milliseconds.
 	f, err := c.coordinators[number].ask(ctx, cmdNewTxn, proto{}.number(2, uint64(max(1, timeout.Milliseconds()))).number(3, number))
 	if err != nil {
 		return nil, Fault(err, "beginning a transaction")
 	}
-	t := &Txn{outbox: c.NewOutbox(), id: TxnID{Coordinator: number, Sequence: f.numbers[2]}}
+	t := &Txn{outbox: c.NewOutbox(), id: TxnID{Coordinator: number, Sequence: f.numbers[2]}, expires: expires}
 	t.outbox.txn = &t.id
 	return t, nil
 }

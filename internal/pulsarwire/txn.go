@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/redobridge/redobridge/internal/fault"
 )
@@ -14,6 +15,8 @@ var errEnded = fault.Internal.Errorf("a Pulsar transaction was used after its co
 type Txn struct {
 	id     TxnID
 	outbox *Outbox
+	// expires is the earliest moment at which the coordinator may abort it.
+	expires time.Time
 	// cursors are those whose subscriptions the coordinator knows of.
 	cursors []*Cursor
 }
@@ -56,7 +59,9 @@ func (t *Txn) Commit(ctx context.Context) error {
 	if err := t.outbox.Wait(ctx); err != nil {
 		return err
 	}
+	noteOutcome := t.outbox.client.commits.asking(t)
 	err := t.ask(ctx, cmdEndTxn, t.id.request().number(4, actionCommit), "committing")
+	noteOutcome(err)
 	// A message that followed the commit would open the transaction again on its partition.
 	t.outbox.err = errEnded
 	return err

@@ -19,6 +19,7 @@ const (
 	Producer        Command = 5
 	Send            Command = 6
 	SendReceipt     Command = 7
+	CloseProducer   Command = 15
 	ProducerSuccess Command = 17
 	LookupResponse  Command = 24
 	NewTxn          Command = 50

@@ -1,0 +1,171 @@
+package pulsarwire
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/redobridge/redobridge/internal/wait"
+)
+
+const (
+	// keptCommits covers the moments from the start of an unload until its producers are closed, at any commit rate.
+	keptCommits   = 32
+	markersAtOnce = 64
+)
+
+// Commits remembers the last commits of a series of Clients, so that each can write its predecessor's markers again.
+// The zero value is ready, and it is safe for concurrent use.
+//
+// While a broker unloads a bundle, its coordinators take the failed lookups of that bundle's partitions for success
+// (Pulsar 4.2.4, TransactionBufferHandlerImpl.endTxn). They report a commit without having marked it there, and
+// the partition aborts its share when a later transaction of that coordinator ends on it.
+type Commits struct {
+	mu     sync.Mutex
+	recent []*commit
+	// forbidden is set once a broker has refused a marker. With authentication on, only superusers may write them.
+	forbidden bool
+}
+
+type commit struct {
+	id         TxnID
+	partitions []string
+	expires    time.Time
+	// client ends with the Client that asked.
+	client context.Context
+	// answered is set once the coordinator has reported success. The lock of Commits guards it.
+	answered bool
+}
+
+// asking notes a commit that is about to be asked for. The function that it returns takes the outcome.
+func (all *Commits) asking(t *Txn) func(error) {
+	if all == nil || len(t.outbox.firsts) == 0 {
+		return func(error) {}
+	}
+	c := &commit{id: t.id, expires: t.expires, client: t.outbox.client.life}
+	for p := range t.outbox.firsts {
+		c.partitions = append(c.partitions, p.options.Topic)
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.recent = append(all.recent[max(0, len(all.recent)+1-keptCommits):], c)
+	return func(err error) {
+		if refused(err, txnNotFound, invalidTxnStatus) {
+			all.forget(c)
+		}
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		c.answered = err == nil
+	}
+}
+
+// orphans returns the commits of Clients that have ended.
+func (all *Commits) orphans() (answered, unanswered []*commit) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, c := range all.recent {
+		switch {
+		case all.forbidden || c.client.Err() == nil:
+		case c.answered:
+			answered = append(answered, c)
+		default:
+			unanswered = append(unanswered, c)
+		}
+	}
+	return answered, unanswered
+}
+
+func (all *Commits) forget(commits ...*commit) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.recent = slices.DeleteFunc(all.recent, func(c *commit) bool { return slices.Contains(commits, c) })
+}
+
+// MarkAgain writes the markers of earlier Clients' last commits, and has this Client's noted for the next. A second
+// marker changes nothing. It must follow ConnectCoordinators, and come before any transaction is ended.
+// forbidden is true the one time that it finds that the role may not write markers.
+func (c *Client) MarkAgain(ctx context.Context, all *Commits) (forbidden bool, err error) {
+	c.commits = all
+	committed, unanswered := all.orphans()
+	asking, cancel := c.Bound(ctx)
+	defer cancel()
+	for _, asked := range unanswered {
+		arrived, err := c.arrived(asking, asked)
+		if err != nil {
+			return false, Fault(err, "asking after transaction %v", asked.id)
+		}
+		if arrived {
+			committed = append(committed, asked)
+		} else {
+			all.forget(asked)
+		}
+	}
+	byPartition := map[string][]TxnID{}
+	for _, done := range committed {
+		for _, partition := range done.partitions {
+			byPartition[partition] = append(byPartition[partition], done.id)
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(markersAtOnce)
+	for partition, ids := range byPartition {
+		group.Go(func() error { return c.mark(ctx, partition, ids) })
+	}
+	switch err := group.Wait(); {
+	case refused(err, txnNotFound, unauthorized):
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		all.forbidden = true
+		return true, nil
+	case err != nil:
+		return false, Fault(err, "marking the last commits again")
+	}
+	all.forget(committed...)
+	return false, nil
+}
+
+// arrived reports whether a commit whose reply was lost has ended its transaction. Registering a partition again
+// asks that, and changes nothing. A successor's abort may have ended it instead, so one that is ending is waited
+// for: behind an abort's marker, a commit's has no effect.
+func (c *Client) arrived(ctx context.Context, asked *commit) (bool, error) {
+	for time.Now().Before(asked.expires) && asked.id.Coordinator < uint64(len(c.coordinators)) {
+		_, err := c.coordinators[asked.id.Coordinator].ask(ctx, cmdAddPartitions, asked.id.request().text(4, asked.partitions[0]))
+		switch {
+		case err == nil:
+			return false, nil
+		case refused(err, txnNotFound):
+			return true, nil
+		case refused(err, invalidTxnStatus):
+			err = wait.Sleep(ctx, 20*time.Millisecond)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+func (c *Client) mark(ctx context.Context, partition string, ids []TxnID) error {
+	err := c.persist(ctx, func(ctx context.Context) error {
+		conn, err := c.owner(ctx, partition, "")
+		if err != nil {
+			return err
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		for _, id := range ids {
+			group.Go(func() error {
+				const lowWaterMark = 6 // of 0, so that this marker aborts nothing
+				_, err := conn.ask(ctx, cmdMarkPartition, id.request().text(4, partition).number(5, actionCommit).number(lowWaterMark, 0))
+				return err
+			})
+		}
+		return group.Wait()
+	})
+	if refused(err, topicNotFound) {
+		return nil
+	}
+	return err
+}

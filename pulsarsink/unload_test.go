@@ -1,0 +1,83 @@
+package pulsarsink
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/sinktest"
+	"github.com/redobridge/redobridge/internal/tcpproxy"
+	"github.com/redobridge/redobridge/internal/testkit/must"
+)
+
+// The broker reports a commit that it has not marked on an unloading bundle, and later aborts it there.
+// An unload lasts only milliseconds, so the test aims at several.
+func TestCommitsSurviveTheUnloadingOfTheirBundle(t *testing.T) {
+	t.Parallel()
+	for name, reply := range map[string]tcpproxy.Verdict{"answered": tcpproxy.Pass, "the reply lost": tcpproxy.Sever} {
+		t.Run(name, func(t *testing.T) {
+			const unloads = 8
+			r := newRig(t, Config{})
+			sink, proxy := r.proxied()
+			var want []string
+			for epoch := bridge.Epoch(1); epoch <= unloads; epoch++ {
+				w := sinktest.TakeOver(t, sink, epoch, orders)
+				want = append(want, fmt.Sprint(epoch))
+				r.commitWhileUnloading(w, fmt.Sprint(epoch), proxy, reply)
+				w.Close()
+			}
+			w := sinktest.TakeOver(t, sink, unloads+1, orders)
+			var buffer struct{ OngoingTxnSize int }
+			if r.admin("GET", "v3/transactions/transactionBufferStats/NS/"+orders.Name, nil, &buffer); buffer.OngoingTxnSize > 0 {
+				t.Fatalf("the topic lacks the markers of %d commits", buffer.OngoingTxnSize)
+			}
+			w.Publish("", values(orders, "end")...)
+
+			reader, err := r.client.CreateReader(pulsar.ReaderOptions{Topic: r.Topic(orders.Name), StartMessageID: pulsar.EarliestMessageID()})
+			must.OK(t, err)
+			defer reader.Close()
+			var got []string
+			for !slices.Contains(got, "end") {
+				message, err := reader.Next(w.Context)
+				must.OK(t, err)
+				got = append(got, string(message.Payload()))
+			}
+			if want = append(want, "end"); !slices.Equal(got, want) {
+				t.Errorf("the topic holds %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+// commitWhileUnloading has a commit that was sent in good time arrive just after the unload has begun.
+func (r *rig) commitWhileUnloading(w *sinktest.Writer, value string, proxy *tcpproxy.Proxy, reply tcpproxy.Verdict) {
+	r.t.Helper()
+	batch := w.Prepare("", values(orders, value)...)
+	unloading, unloaded := make(chan struct{}), make(chan error, 1)
+	noteUnloading := sync.OnceFunc(func() { close(unloading) })
+	proxy.Intercept(func(f tcpproxy.Frame) tcpproxy.Verdict {
+		switch f.Command {
+		case tcpproxy.EndTxn:
+			go func() {
+				defer noteUnloading()
+				unloaded <- r.Admin(w.Context, "PUT", "v2/namespaces/"+r.Name+"/unload", nil, nil)
+			}()
+			<-unloading
+		case tcpproxy.CloseProducer:
+			noteUnloading()
+			return tcpproxy.Drop
+		case tcpproxy.EndTxnResponse:
+			return reply
+		}
+		return tcpproxy.Pass
+	})
+	defer proxy.Heal()
+	if _, err := batch.Commit(w.Context); (err == nil) != (reply == tcpproxy.Pass) {
+		r.t.Fatalf("the commit returned %v", err)
+	}
+	must.OK(r.t, <-unloaded)
+}
