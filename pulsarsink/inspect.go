@@ -10,7 +10,7 @@ import (
 
 // inspect makes rounds of the link's topics until it breaks. It does what would slow a takeover down.
 func (l *link) inspect() {
-	ctx := l.Broken()
+	ctx, strays := l.Broken(), newStrayWatch(l)
 	for pause := l.inspectEvery / 10; wait.Sleep(ctx, pause) == nil; pause = l.inspectEvery {
 		for log := range l.logs.Range {
 			l.repair(ctx, l.logName(log.(bridge.Log)), logTopic)
@@ -19,6 +19,7 @@ func (l *link) inspect() {
 			t := opened.(*topic)
 			l.repair(ctx, t.fullName, tableTopic)
 			l.watchPartitions(ctx, t)
+			strays.look(ctx, t)
 		}
 	}
 }

@@ -117,6 +117,12 @@ func (r *rig) stored(topic string) int {
 	return stats.NumberOfEntries
 }
 
+func (r *rig) buffer(topic string) (buffer pulsarconn.TransactionBuffer) {
+	r.t.Helper()
+	r.admin("GET", "v3/transactions/transactionBufferStats/NS/"+topic, nil, &buffer)
+	return buffer
+}
+
 func (r *rig) awaitStored(topic string, entries int) {
 	r.t.Helper()
 	testkit.WaitUntil(r.t, fmt.Sprint(entries, " entries in ", topic), func() bool { return r.stored(topic) >= entries })

@@ -97,6 +97,14 @@ func TestSecureBroker(t *testing.T) {
 		r.exercise()
 	})
 
+	t.Run("produce and consume suffice to clear a stray event away", func(t *testing.T) {
+		r := b.rig(t, "writer")
+		r.admin("POST", "v2/namespaces/NS/permissions/writer", []string{"produce", "consume"}, nil)
+		r.admin("PUT", "v2/persistent/NS/p.control", nil, nil)
+		r.admin("PUT", "v2/persistent/NS/"+orders.Name, nil, nil)
+		strayEventDoesNotHideAQuietTopicForGood(t, r)
+	})
+
 	t.Run("a role that may not write markers is warned once, and goes on", func(t *testing.T) {
 		log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 		must.OK(t, err)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -143,6 +144,36 @@ func strayRecordDoesNotHideTheFenceForGood(t *testing.T, r *rig) {
 	w := r.takeOver(2)
 	must.OK(t, w.Abort(w.Context, []bridge.BatchID{batch.ID()}))
 	w.ExpectControl("", "fence 1", "fence 2")
+}
+
+func TestAStrayEventDoesNotHideAQuietTopicForGood(t *testing.T) {
+	strayEventDoesNotHideAQuietTopicForGood(t, newRig(t, Config{}))
+}
+
+// A topic that has never held a transaction's message takes no note of an abort, so a late first one stays open.
+func strayEventDoesNotHideAQuietTopicForGood(t *testing.T, r *rig) {
+	oldSink, proxy := r.proxied()
+	old := sinktest.TakeOver(t, oldSink, 1, orders)
+	aborted, release := context.WithCancel(t.Context())
+	defer release()
+	proxy.Intercept(func(f tcpproxy.Frame) tcpproxy.Verdict {
+		if f.Transactional {
+			<-aborted.Done()
+		}
+		return tcpproxy.Pass
+	})
+	late := old.Prepare("", values(orders, "stray")...)
+	must.OK(t, old.Abort(old.Context, []bridge.BatchID{late.ID()}))
+	release()
+	testkit.WaitUntil(t, "the stray to block the topic", func() bool { return r.buffer(orders.Name).Open == 1 })
+
+	sink := r.sink()
+	sink.inspectEvery = 100 * time.Millisecond
+	w := sinktest.TakeOver(t, sink, 2, orders)
+	// Nothing is published yet, since a commit of the stray's coordinator would clear it away too.
+	testkit.WaitUntil(t, "the stray's abort", func() bool { return r.buffer(orders.Name).Open == 0 })
+	w.Publish("", values(orders, "next")...)
+	r.expect(orders, "next")
 }
 
 func TestAMovedTopicBreaksTheLink(t *testing.T) {

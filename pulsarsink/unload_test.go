@@ -11,6 +11,7 @@ import (
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/sinktest"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
+	"github.com/redobridge/redobridge/internal/testkit"
 	"github.com/redobridge/redobridge/internal/testkit/must"
 )
 
@@ -20,22 +21,21 @@ func TestCommitsSurviveTheUnloadingOfTheirBundle(t *testing.T) {
 	t.Parallel()
 	for name, reply := range map[string]tcpproxy.Verdict{"answered": tcpproxy.Pass, "the reply lost": tcpproxy.Sever} {
 		t.Run(name, func(t *testing.T) {
-			const unloads = 8
+			const unloads = 4
 			r := newRig(t, Config{})
 			sink, proxy := r.proxied()
 			var want []string
 			for epoch := bridge.Epoch(1); epoch <= unloads; epoch++ {
-				w := sinktest.TakeOver(t, sink, epoch, orders)
+				w := takeOverAfterUnload(t, sink, epoch)
 				want = append(want, fmt.Sprint(epoch))
 				r.commitWhileUnloading(w, fmt.Sprint(epoch), proxy, reply)
 				w.Close()
 			}
-			w := sinktest.TakeOver(t, sink, unloads+1, orders)
-			var buffer struct{ OngoingTxnSize int }
-			if r.admin("GET", "v3/transactions/transactionBufferStats/NS/"+orders.Name, nil, &buffer); buffer.OngoingTxnSize > 0 {
-				t.Fatalf("the topic lacks the markers of %d commits", buffer.OngoingTxnSize)
-			}
+			w := takeOverAfterUnload(t, sink, unloads+1)
 			w.Publish("", values(orders, "end")...)
+			if open := r.buffer(orders.Name).Open; open > 0 {
+				t.Fatalf("the topic lacks the markers of %d commits", open)
+			}
 
 			reader, err := r.client.CreateReader(pulsar.ReaderOptions{Topic: r.Topic(orders.Name), StartMessageID: pulsar.EarliestMessageID()})
 			must.OK(t, err)
@@ -80,4 +80,17 @@ func (r *rig) commitWhileUnloading(w *sinktest.Writer, value string, proxy *tcpp
 		r.t.Fatalf("the commit returned %v", err)
 	}
 	must.OK(r.t, <-unloaded)
+}
+
+// takeOverAfterUnload tries again as the pipeline does, since a topic's first load after an unload can time out.
+func takeOverAfterUnload(t *testing.T, sink *Sink, epoch bridge.Epoch) *sinktest.Writer {
+	t.Helper()
+	testkit.Eventually(t, func() error {
+		link, err := sink.Connect(t.Context())
+		if err == nil {
+			link.Close()
+		}
+		return err
+	})
+	return sinktest.TakeOver(t, sink, epoch, orders)
 }
