@@ -78,6 +78,14 @@ func (r *rig) expectRefusal(code fault.Code) {
 func TestSecureBroker(t *testing.T) {
 	b := startSecureBroker(t)
 
+	t.Run("produce and consume suffice to clear a stray event away", func(t *testing.T) {
+		r := b.rig(t, "writer")
+		r.admin("POST", "v2/namespaces/NS/permissions/writer", []string{"produce", "consume"}, nil)
+		r.admin("PUT", "v2/persistent/NS/p.control", nil, nil)
+		r.admin("PUT", "v2/persistent/NS/"+orders.Name, nil, nil)
+		strayEventDoesNotHideAQuietTopicForGood(t, r)
+	})
+
 	t.Run("a stray record does not hide the fence for good", func(t *testing.T) {
 		strayRecordDoesNotHideTheFenceForGood(t, b.rig(t, "owner"))
 	})
@@ -95,14 +103,6 @@ func TestSecureBroker(t *testing.T) {
 		r.admin("PUT", "v2/persistent/NS/p.control", nil, nil)
 		r.admin("PUT", "v2/persistent/NS/"+orders.Name, nil, nil)
 		r.exercise()
-	})
-
-	t.Run("produce and consume suffice to clear a stray event away", func(t *testing.T) {
-		r := b.rig(t, "writer")
-		r.admin("POST", "v2/namespaces/NS/permissions/writer", []string{"produce", "consume"}, nil)
-		r.admin("PUT", "v2/persistent/NS/p.control", nil, nil)
-		r.admin("PUT", "v2/persistent/NS/"+orders.Name, nil, nil)
-		strayEventDoesNotHideAQuietTopicForGood(t, r)
 	})
 
 	t.Run("a role that may not write markers is warned once, and goes on", func(t *testing.T) {

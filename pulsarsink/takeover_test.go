@@ -146,11 +146,8 @@ func strayRecordDoesNotHideTheFenceForGood(t *testing.T, r *rig) {
 	w.ExpectControl("", "fence 1", "fence 2")
 }
 
-func TestAStrayEventDoesNotHideAQuietTopicForGood(t *testing.T) {
-	strayEventDoesNotHideAQuietTopicForGood(t, newRig(t, Config{}))
-}
-
 // A topic that has never held a transaction's message takes no note of an abort, so a late first one stays open.
+// It needs a broker on which no older transaction is open, since that would hold the low-water mark back.
 func strayEventDoesNotHideAQuietTopicForGood(t *testing.T, r *rig) {
 	oldSink, proxy := r.proxied()
 	old := sinktest.TakeOver(t, oldSink, 1, orders)

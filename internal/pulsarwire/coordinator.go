@@ -93,6 +93,11 @@ func (c *Client) Abort(ctx context.Context, id TxnID) error {
 		return nil
 	}
 	_, err := c.coordinators[id.Coordinator].ask(ctx, cmdEndTxn, id.request().number(4, actionAbort))
+	if refused(err, invalidTxnStatus) {
+		// It has its verdict, which no request changes. A coordinator that met an unknown error while it wrote a
+		// commit's markers has given up on them, and goes on only if it is asked to commit again.
+		_, err = c.coordinators[id.Coordinator].ask(ctx, cmdEndTxn, id.request().number(4, actionCommit))
+	}
 	if err != nil && !refused(err, txnNotFound, invalidTxnStatus) {
 		return Fault(err, "aborting transaction %v", id)
 	}

@@ -1,0 +1,46 @@
+package pulsarwire
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/redobridge/redobridge/internal/testkit/must"
+)
+
+// A real coordinator stays in COMMITTING for good once a marker has failed with an unknown error.
+func TestAbortCommitsAgainOnlyWhatHasItsVerdict(t *testing.T) {
+	for name, c := range map[string]struct {
+		refusal reason
+		want    []uint64
+	}{
+		"open":       {0, []uint64{actionAbort}},
+		"ended":      {txnNotFound, []uint64{actionAbort}},
+		"committing": {invalidTxnStatus, []uint64{actionAbort, actionCommit}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var mu sync.Mutex
+			var actions []uint64
+			client := connect(t, Options{}, listen(t, func(p *peer, cmd command, f *fields) bool {
+				if cmd != cmdEndTxn {
+					return false
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				actions = append(actions, f.numbers[4])
+				if c.refusal == 0 || f.numbers[4] == actionCommit {
+					return false
+				}
+				p.refuse(cmd, f, c.refusal, name)
+				return true
+			}))
+			must.OK(t, client.ConnectCoordinators(t.Context()))
+			must.OK(t, client.Abort(t.Context(), TxnID{Sequence: 7}))
+			mu.Lock()
+			defer mu.Unlock()
+			if !slices.Equal(actions, c.want) {
+				t.Errorf("the coordinator was asked for the actions %v, want %v", actions, c.want)
+			}
+		})
+	}
+}
