@@ -125,6 +125,13 @@ func TestSecureBroker(t *testing.T) {
 		}
 	})
 
+	t.Run("such a role stops at a commit that the broker has dropped", func(t *testing.T) {
+		r := b.rig(t, "owner")
+		// The proxy reads frames, so it needs the plain port.
+		r.config.Connection = Connection{URL: r.URL, AdminURL: r.AdminURL, Token: r.config.Connection.Token, Timeout: testkit.Patience}
+		droppedCommitsAreReported(t, r)
+	})
+
 	t.Run("a client certificate is an identity", func(t *testing.T) {
 		r, files := b.rig(t, ""), certs.In(b.Certificates, "owner")
 		r.config.Connection.TLS.CertFile, r.config.Connection.TLS.KeyFile = files.Cert, files.Key

@@ -7,9 +7,11 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/pulsarconn"
 	"github.com/redobridge/redobridge/internal/pulsarwire"
 )
@@ -21,6 +23,7 @@ type Sink struct {
 	// inspectEvery is the pause between a link's rounds of its topics.
 	inspectEvery time.Duration
 	commits      pulsarwire.Commits
+	warnOfRole   sync.Once
 }
 
 // New checks a Config. It connects to nothing.
@@ -51,8 +54,9 @@ func (s *Sink) Connect(ctx context.Context) (bridge.Link, error) {
 		return nil, err
 	}
 	if !s.config.AtLeastOnce {
-		if err := s.readyTransactions(ctx, wire); err != nil {
+		if err := s.readyTransactions(ctx, wire, admin); err != nil {
 			wire.Close()
+			admin.Close()
 			return nil, err
 		}
 	}
@@ -66,15 +70,23 @@ func (s *Sink) Connect(ctx context.Context) (bridge.Link, error) {
 	return l, nil
 }
 
-func (s *Sink) readyTransactions(ctx context.Context, wire *pulsarwire.Client) error {
+func (s *Sink) readyTransactions(ctx context.Context, wire *pulsarwire.Client, admin *pulsarconn.Admin) error {
 	if err := wire.ConnectCoordinators(ctx); err != nil {
 		return err
 	}
-	forbidden, err := wire.MarkAgain(ctx, &s.commits)
-	if forbidden {
-		s.config.Logger.Warn("this role is no superuser, so it cannot mend a commit that the broker drops while a topic moves; see docs/pulsar.md")
-	}
-	return err
+	return wire.MarkAgain(ctx, &s.commits, func(ctx context.Context, partition string, markers []pulsarwire.Marker) error {
+		s.warnOfRole.Do(func() {
+			s.config.Logger.Warn("this role is no superuser, so it can only stop, not mend, if the broker drops a commit while a topic moves; see docs/pulsar.md")
+		})
+		ctx, cancel := wire.Bound(ctx)
+		defer cancel()
+		err := checkMarkers(ctx, admin, partition, markers)
+		if fault.Is(err, fault.CommitDropped) {
+			// It is told only once, and a leader that is stepping down could not record it.
+			s.config.Logger.Error("the broker has dropped part of a commit", "code", fault.CommitDropped, "error", err)
+		}
+		return err
+	})
 }
 
 func (s *Sink) fullName(topic string) string {

@@ -1,6 +1,7 @@
 package pulsarsink
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/sinktest"
 	"github.com/redobridge/redobridge/internal/tcpproxy"
 	"github.com/redobridge/redobridge/internal/testkit"
@@ -37,19 +39,57 @@ func TestCommitsSurviveTheUnloadingOfTheirBundle(t *testing.T) {
 				t.Fatalf("the topic lacks the markers of %d commits", open)
 			}
 
-			reader, err := r.client.CreateReader(pulsar.ReaderOptions{Topic: r.Topic(orders.Name), StartMessageID: pulsar.EarliestMessageID()})
-			must.OK(t, err)
-			defer reader.Close()
-			var got []string
-			for !slices.Contains(got, "end") {
-				message, err := reader.Next(w.Context)
-				must.OK(t, err)
-				got = append(got, string(message.Payload()))
-			}
-			if want = append(want, "end"); !slices.Equal(got, want) {
+			if got := r.ordersBeforeEnd(); !slices.Equal(got, want) {
 				t.Errorf("the topic holds %q, want %q", got, want)
 			}
 		})
+	}
+}
+
+// droppedCommitsAreReported is for a role that may not write markers.
+func droppedCommitsAreReported(t *testing.T, r *rig) {
+	const unloads = 3
+	sink, proxy := r.proxied()
+	reported := map[string]bool{}
+	w := sinktest.TakeOver(t, sink, 1, orders)
+	for epoch := bridge.Epoch(1); epoch <= unloads; epoch++ {
+		value := fmt.Sprint(epoch)
+		r.commitWhileUnloading(w, value, proxy, tcpproxy.Pass)
+		w.Close()
+		testkit.Eventually(t, func() error {
+			link, err := sink.Connect(t.Context())
+			if reported[value] = reported[value] || fault.Is(err, fault.CommitDropped); err == nil {
+				link.Close()
+			}
+			return err
+		})
+		w = sinktest.TakeOver(t, sink, epoch+1, orders)
+	}
+	w.Publish("", values(orders, "end")...)
+	must.OK(t, w.Link.(*link).wire.Unblock(w.Context, r.Topic(orders.Name)))
+	got := r.ordersBeforeEnd()
+	t.Logf("the topic holds %q, and these were reported: %v", got, reported)
+	for value, told := range reported {
+		if !told && !slices.Contains(got, value) {
+			t.Errorf("commit %s was lost in silence", value)
+		}
+	}
+}
+
+func (r *rig) ordersBeforeEnd() (got []string) {
+	r.t.Helper()
+	ctx, cancel := context.WithTimeout(r.t.Context(), testkit.Patience)
+	defer cancel()
+	reader, err := r.client.CreateReader(pulsar.ReaderOptions{Topic: r.Topic(orders.Name), StartMessageID: pulsar.EarliestMessageID()})
+	must.OK(r.t, err)
+	defer reader.Close()
+	for {
+		message, err := reader.Next(ctx)
+		must.OK(r.t, err)
+		if string(message.Payload()) == "end" {
+			return got
+		}
+		got = append(got, string(message.Payload()))
 	}
 }
 

@@ -63,6 +63,15 @@ var (
 		Confirm: "`pulsar-admin topics get-partitioned-topic-metadata TOPIC` and `pulsar-admin topics stats-internal TOPIC`",
 		Remedy:  "Mend the topic, or delete it if it is unused so that the pipeline creates it; then run `redobridge restart`.",
 	})
+	CommitDropped = define(8012, Entry{
+		Title: "the broker dropped part of a commit",
+		Seen:  "A topic moved during a commit. Pulsar reported success, and that topic never got the commit's marker.",
+		Why: "Readers of that topic will not get the transaction's messages, and only a superuser can write the marker. " +
+			"See [topics that move](pulsar.md#topics-that-move).",
+		Confirm: "After the restart, `redobridge verify --source` lists what is missing.",
+		Remedy: "Make the role a superuser, so that this is mended in future. Run `redobridge restart`, and then " +
+			"`redobridge snapshot` for the tables that `verify` finds fault with.",
+	})
 	BacklogFull = define(8020, Entry{
 		Class:   Retry,
 		Title:   "a topic's backlog quota is used up",

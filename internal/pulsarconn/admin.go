@@ -35,23 +35,6 @@ func (a *Admin) Get(ctx context.Context, path string, reply any) error {
 	return a.get(ctx, v2+path, reply)
 }
 
-// TransactionBuffer is what a partition knows of the transactions on it.
-type TransactionBuffer struct {
-	State string
-	// Open counts those that it has no marker for. The first of them holds readers back at MaxReadPosition.
-	Open            int `json:"ongoingTxnSize"`
-	MaxReadPosition string
-}
-
-// Recovered reports whether the partition has been read back since it was loaded. Until then Open is too low.
-func (b TransactionBuffer) Recovered() bool { return b.State == "Ready" || b.State == "NoSnapshot" }
-
-// TransactionBuffer asks about a persistent partition, named in full.
-func (a *Admin) TransactionBuffer(ctx context.Context, partition string) (b TransactionBuffer, err error) {
-	err = a.get(ctx, "/admin/v3/transactions/transactionBufferStats/"+strings.TrimPrefix(partition, "persistent://"), &b)
-	return b, err
-}
-
 func (a *Admin) get(ctx context.Context, path string, reply any) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(a.rest.ServiceURL, "/")+path, nil)
 	if err != nil {

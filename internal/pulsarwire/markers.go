@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/wait"
 )
 
@@ -26,8 +27,6 @@ const (
 type Commits struct {
 	mu     sync.Mutex
 	recent []*commit
-	// forbidden is set once a broker has refused a marker. With authentication on, only superusers may write them.
-	forbidden bool
 }
 
 type commit struct {
@@ -68,7 +67,7 @@ func (all *Commits) orphans() (answered, unanswered []*commit) {
 	defer all.mu.Unlock()
 	for _, c := range all.recent {
 		switch {
-		case all.forbidden || c.client.Err() == nil:
+		case c.client.Err() == nil:
 		case c.answered:
 			answered = append(answered, c)
 		default:
@@ -84,18 +83,29 @@ func (all *Commits) forget(commits ...*commit) {
 	all.recent = slices.DeleteFunc(all.recent, func(c *commit) bool { return slices.Contains(commits, c) })
 }
 
+// Marker is what a partition should hold for one of the last commits.
+type Marker struct {
+	Txn TxnID
+	// Answered is false if the commit's reply was lost. A successor may then have aborted the transaction instead.
+	Answered bool
+}
+
+// Check looks for markers, oldest first, on a partition. It fails with fault.CommitDropped if one is missing.
+type Check func(ctx context.Context, partition string, markers []Marker) error
+
 // MarkAgain writes the markers of earlier Clients' last commits, and has this Client's noted for the next. A second
 // marker changes nothing. It must follow ConnectCoordinators, and come before any transaction is ended.
-// forbidden is true the one time that it finds that the role may not write markers.
-func (c *Client) MarkAgain(ctx context.Context, all *Commits) (forbidden bool, err error) {
+// With authentication on, only superusers may write markers. Other roles get a Check instead.
+func (c *Client) MarkAgain(ctx context.Context, all *Commits, instead Check) error {
 	c.commits = all
-	committed, unanswered := all.orphans()
+	answered, unanswered := all.orphans()
+	committed := slices.Clone(answered)
 	asking, cancel := c.Bound(ctx)
 	defer cancel()
 	for _, asked := range unanswered {
 		arrived, err := c.arrived(asking, asked)
 		if err != nil {
-			return false, Fault(err, "asking after transaction %v", asked.id)
+			return Fault(err, "asking after transaction %v", asked.id)
 		}
 		if arrived {
 			committed = append(committed, asked)
@@ -103,28 +113,29 @@ func (c *Client) MarkAgain(ctx context.Context, all *Commits) (forbidden bool, e
 			all.forget(asked)
 		}
 	}
-	byPartition := map[string][]TxnID{}
+	byPartition := map[string][]Marker{}
 	for _, done := range committed {
 		for _, partition := range done.partitions {
-			byPartition[partition] = append(byPartition[partition], done.id)
+			byPartition[partition] = append(byPartition[partition], Marker{done.id, slices.Contains(answered, done)})
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(markersAtOnce)
-	for partition, ids := range byPartition {
-		group.Go(func() error { return c.mark(ctx, partition, ids) })
+	for partition, markers := range byPartition {
+		group.Go(func() error {
+			err := c.mark(ctx, partition, markers)
+			if refused(err, txnNotFound, unauthorized) {
+				return instead(ctx, partition, markers)
+			}
+			return err
+		})
 	}
-	switch err := group.Wait(); {
-	case refused(err, txnNotFound, unauthorized):
-		all.mu.Lock()
-		defer all.mu.Unlock()
-		all.forbidden = true
-		return true, nil
-	case err != nil:
-		return false, Fault(err, "marking the last commits again")
+	err := group.Wait()
+	if err != nil && !fault.Is(err, fault.CommitDropped) {
+		return Fault(err, "marking the last commits again")
 	}
-	all.forget(committed...)
-	return false, nil
+	all.forget(committed...) // a loss is told once, so that the operator can go on
+	return err
 }
 
 // arrived reports whether a commit whose reply was lost has ended its transaction. Registering a partition again
@@ -148,17 +159,17 @@ func (c *Client) arrived(ctx context.Context, asked *commit) (bool, error) {
 	return false, nil
 }
 
-func (c *Client) mark(ctx context.Context, partition string, ids []TxnID) error {
+func (c *Client) mark(ctx context.Context, partition string, markers []Marker) error {
 	err := c.persist(ctx, func(ctx context.Context) error {
 		conn, err := c.owner(ctx, partition, "")
 		if err != nil {
 			return err
 		}
 		group, ctx := errgroup.WithContext(ctx)
-		for _, id := range ids {
+		for _, m := range markers {
 			group.Go(func() error {
 				const lowWaterMark = 6 // of 0, so that this marker aborts nothing
-				_, err := conn.ask(ctx, cmdMarkPartition, id.request().text(4, partition).number(5, actionCommit).number(lowWaterMark, 0))
+				_, err := conn.ask(ctx, cmdMarkPartition, m.Txn.request().text(4, partition).number(5, actionCommit).number(lowWaterMark, 0))
 				return err
 			})
 		}
