@@ -35,6 +35,7 @@ func (a *attempt) run(leading context.Context) error {
 		return err
 	}
 	defer link.Close()
+	defer func() { a.term.linkBroke = link.Broken().Err() != nil }()
 	defer context.AfterFunc(link.Broken(), func() { cancel(context.Cause(link.Broken())) })()
 
 	t := &takeover{link: link, replica: a.replica, action: a.request.action(), wary: wary}

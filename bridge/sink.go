@@ -11,6 +11,7 @@ type Epoch uint64
 // Sink reaches the broker. Its errors carry codes, whose class decides between retry and stop.
 type Sink interface {
 	// Connect checks that the broker can serve the pipeline. It disturbs no other writer.
+	// It first makes sure that the broker has kept the last commits of this Sink's earlier Links.
 	Connect(ctx context.Context) (Link, error)
 }
 
