@@ -27,6 +27,8 @@ type assembler struct {
 	slots map[TxnID]*txn // the newest open transaction of each undo slot
 	pins  pins
 	byAge list.List // the open transactions that have changes, oldest first
+	// displaced holds the open transactions whose undo slots have been used again, in that order.
+	displaced list.List
 
 	ignoreList
 	row entry // reused
@@ -47,9 +49,10 @@ func newAssembler(s *Settings, from *Checkpoint, store blockStore, emit func(ite
 	return a
 }
 
-func (a *assembler) newTxn(id TxnID) *txn {
-	t := &txn{id: id, pinIndex: -1}
-	a.open[id], a.slots[id.slot()] = t, t
+func (a *assembler) newTxn(id TxnID, first SCN, began time.Time) *txn {
+	t := &txn{id: id, first: first, began: began, pinIndex: -1}
+	a.open[id] = t
+	a.takeSlot(t)
 	return t
 }
 
@@ -65,11 +68,10 @@ func (a *assembler) find(id TxnID) *txn {
 func (a *assembler) meet(r *Redo) (*txn, error) {
 	t := a.find(r.Txn)
 	if t == nil {
-		if err := a.reuseSlot(r); err != nil {
+		if err := a.endReleased(r); err != nil {
 			return nil, err
 		}
-		t = a.newTxn(r.Txn)
-		t.first, t.began = r.SCN, r.Time
+		t = a.newTxn(r.Txn, r.SCN, r.Time)
 		a.pins.hold(t, r.At.SCN, r.Time)
 		if err := a.checkIgnoreList(t, r.At); err != nil {
 			return nil, err
@@ -83,7 +85,7 @@ func (a *assembler) meet(r *Redo) (*txn, error) {
 
 func (a *assembler) meetCarried(t *txn, r *Redo) {
 	// Mining may have resumed before an earlier transaction of its slot, which then took the slot from it.
-	a.slots[t.id.slot()] = t
+	a.takeSlot(t)
 	// Its dropped rows hold the resume mark until the checkpoint says that they were dropped.
 	if t.dropped && !t.carried.Excluded {
 		a.pins.hold(t, r.At.SCN, r.Time)
@@ -101,19 +103,6 @@ func (a *assembler) identify(t *txn, user, session string) {
 			a.empty(t)
 		}
 	}
-}
-
-// reuseSlot forgets what is left of a slot's last transaction, which must have ended without saying so.
-func (a *assembler) reuseSlot(r *Redo) error {
-	// Hand-made recordings put concurrent transactions in one slot, so a recent one keeps its user.
-	const recent = time.Minute
-	if old := a.slots[r.Txn.slot()]; old != nil && old.log.count == 0 && len(old.ddls) == 0 &&
-		!a.isListed(old.id) && r.Time.Sub(old.began) > recent {
-		if err := a.forget(old); err != nil {
-			return err
-		}
-	}
-	return a.endReleased(r)
 }
 
 func (a *assembler) begin(r *Redo) error {
@@ -261,6 +250,7 @@ func (a *assembler) unlistByAge(t *txn) {
 func (a *assembler) close(t *txn) {
 	a.buffer.detach(&t.log)
 	a.unlistByAge(t)
+	a.unlistDisplaced(t)
 	a.pins.release(t)
 	delete(a.open, t.id)
 	if slot := t.id.slot(); a.slots[slot] == t {

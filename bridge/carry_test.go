@@ -71,8 +71,7 @@ func TestACarriedTransactionKeepsItsSlotWhenAnEarlierOneIsMinedAgain(t *testing.
 		first := r.begin().insert(tableB, 1, "holds the resume mark")
 		earlier := r.begin().insert(tableA, 1, "a")
 		earlier.commit()
-		later := &session{redo: r.redo, id: earlier.id}
-		later.id.XID[4]++
+		later := earlier.successor()
 		later.insert(tableA, 2, "kept").insert(tableA, 3, "undone")
 		r.failover()
 		resume := r.checkpoint().Resume

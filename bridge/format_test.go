@@ -156,8 +156,7 @@ func goldenJournal(t testing.TB) []byte {
 		record = it.(journaled).record
 		return nil
 	})
-	long := a.newTxn(goldenTxn)
-	long.first = 950
+	long := a.newTxn(goldenTxn, 950, time.Time{})
 	for _, e := range goldenEntries() {
 		if err := a.keep(long, &e); err != nil {
 			t.Fatal(err)

@@ -30,7 +30,7 @@ func (a *assembler) loadIgnoreList(entries map[TxnID]*IgnoreEntry) {
 		case e.Kind == IgnoreReleased:
 			a.released[id.slot()] = id
 		default:
-			a.newTxn(id).dropped = true // so that the search for orphans sees it
+			a.newTxn(id, 0, time.Time{}).dropped = true // so that the search for orphans sees it
 		}
 	}
 }

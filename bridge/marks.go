@@ -41,6 +41,9 @@ func (a *assembler) tend(p *Progress, now time.Time) error {
 	if err := a.expireIgnoreList(now); err != nil {
 		return err
 	}
+	if err := a.forgetDisplaced(p); err != nil {
+		return err
+	}
 	if err := a.carryOld(p); err != nil || a.resumable(p) <= a.marks.Resume {
 		return err
 	}

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"reflect"
 	"slices"
@@ -12,12 +13,17 @@ import (
 // loadCarried opens the carried transactions, still without their rows.
 func (a *assembler) loadCarried(all map[TxnID]*Carried) {
 	ids := sortedIDs(all)
+	// The last of a slot's transactions gets it, and Oracle's times are too coarse to tell which that is.
+	slices.SortStableFunc(ids, func(x, y TxnID) int { return cmp.Compare(all[x].First, all[y].First) })
+	for _, id := range ids {
+		c := all[id]
+		t := a.newTxn(id, c.First, c.Began)
+		t.carried, t.dropped = c, c.Excluded
+		a.identify(t, c.User, c.Session)
+	}
 	slices.SortStableFunc(ids, func(x, y TxnID) int { return all[x].Began.Compare(all[y].Began) })
 	for _, id := range ids {
-		t, c := a.newTxn(id), all[id]
-		t.carried, t.first, t.began, t.dropped = c, c.First, c.Began, c.Excluded
-		a.identify(t, c.User, c.Session)
-		if len(c.Runs) > 0 && !t.dropped {
+		if t := a.open[id]; len(t.carried.Runs) > 0 && !t.dropped {
 			t.byAge = a.byAge.PushBack(t)
 		}
 	}

@@ -19,10 +19,11 @@ type txn struct {
 	dropped bool
 
 	// pin is the Position.SCN of its first row that only the redo holds, and pinTime that row's time.
-	pin      SCN
-	pinTime  time.Time
-	pinIndex int // in the pins heap; -1 while it holds nothing back
-	byAge    *list.Element
+	pin       SCN
+	pinTime   time.Time
+	pinIndex  int // in the pins heap; -1 while it holds nothing back
+	byAge     *list.Element
+	displaced *list.Element
 
 	carried   *Carried // as the checkpoint has it
 	journaled int      // entries of log that the journal holds
