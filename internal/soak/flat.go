@@ -31,6 +31,8 @@ var (
 		{"open files", "process_open_fds", 1, 2},
 		{"Raft store MiB", "redobridge_raft_store_bytes", mebibyte, 0.25},
 	}
+	// Whatever gathers in the checkpoint shows here long before it shows in memory.
+	checkpointSize = gauge{name: "KiB", unit: 1 << 10, slack: 4}
 	controlBacklog = gauge{name: "backlog entries", slack: 50}
 )
 

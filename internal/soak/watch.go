@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -39,6 +40,7 @@ func (s *soak) watch(ctx context.Context) error {
 			s.sampleNode(ctx, at, node)
 		}
 		s.sampleControl(ctx, at)
+		s.sampleCheckpoint(ctx, at)
 		if err := s.samplePipeline(ctx, at); err != nil {
 			return err
 		}
@@ -99,6 +101,17 @@ func (s *soak) sampleControl(ctx context.Context, at time.Duration) {
 		backlog += subscription.MsgBacklog
 	}
 	series.add(at, backlog)
+}
+
+func (s *soak) sampleCheckpoint(ctx context.Context, at time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, sampleTimeout)
+	defer cancel()
+	series := s.record.of("checkpoint", checkpointSize)
+	if checkpoint, err := s.cluster.Client().Checkpoint(ctx); err == nil && checkpoint != nil {
+		if text, err := json.Marshal(checkpoint); err == nil {
+			series.add(at, float64(len(text))/checkpointSize.unit)
+		}
+	}
 }
 
 func (s *soak) samplePipeline(ctx context.Context, at time.Duration) error {
