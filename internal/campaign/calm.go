@@ -45,8 +45,11 @@ func (r *round) calm(ctx context.Context, wanted func(bridge.State) bool) (time.
 		seen, unready := r.watch.latest(), r.watch.unready(r.cluster.Nodes, began)
 		switch took := time.Since(began); {
 		case took > r.bound:
+			// Pulsar can wedge a bundle for every client, which an independent lookup tells from a stall of ours.
+			_, refusal := r.pulsar.Owner(ctx, r.cluster.Topic("control"))
 			return 0, fmt.Errorf("stalled: %v after the last fault, SCN %d is to be published and the checkpoint is at %v; "+
-				"nodes not ready: %v; last seen: %v", r.bound, scn, seen.Checkpoint.Settled, unready, seen)
+				"nodes not ready: %v; last seen: %v; the error of a lookup of the control topic: %v",
+				r.bound, scn, seen.Checkpoint.Settled, unready, seen, fmt.Sprint(refusal))
 		case seen.asked.Before(acted):
 		case seen.State == bridge.Failed:
 			if seen.Error != nil && r.isExcused(seen.Error.Code) {
