@@ -24,7 +24,7 @@ func (a *assembler) unlistDisplaced(t *txn) {
 	}
 }
 
-// forgetDisplaced forgets the empty transactions that must have ended without saying so.
+// forgetDisplaced forgets the transactions that must have ended without saying so, and hold at most undo rows.
 // The search for orphans would keep them for as long as their sessions last.
 func (a *assembler) forgetDisplaced(p *Progress) error {
 	for a.displaced.Len() > 0 {
@@ -32,7 +32,7 @@ func (a *assembler) forgetDisplaced(p *Progress) error {
 		if !olderThan(t.began, slotGrace, p) {
 			break
 		}
-		if a.unlistDisplaced(t); t.log.count > 0 || len(t.ddls) > 0 || a.isListed(t.id) {
+		if a.unlistDisplaced(t); t.log.count > t.log.undos || len(t.ddls) > 0 || a.isListed(t.id) {
 			continue
 		}
 		if err := a.forget(t); err != nil {

@@ -63,3 +63,22 @@ func TestOfTwoCarriedTransactionsTheLaterHasTheirSlot(t *testing.T) {
 		r.wantClean()
 	})
 }
+
+// Mining that resumes within a published transaction may meet its undo rows first, and give them to the slot's last one.
+func TestAnEndedTransactionThatHoldsOnlyUndoRowsIsForgotten(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.failover()
+		ended := r.begin()
+		unseen := ended.successor()
+		unseen.late = true
+		unseen.insert(tableA, 1, "below the resume mark")
+		unseen.held, unseen.late = nil, false
+		unseen.undoBySlot()
+		unseen.successor().insert(tableA, 2, "kept").commit()
+		r.carry()
+		if carried := r.checkpoint().Carried; len(carried) > 0 {
+			r.Errorf("%v is still carried", carried)
+		}
+		r.wantClean()
+	})
+}
