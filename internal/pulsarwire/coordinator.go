@@ -68,11 +68,21 @@ func (c *Client) connectCoordinator(ctx context.Context, number uint64, partitio
 }
 
 // Begin opens a transaction, which its coordinator aborts after the timeout.
-func (c *Client) Begin(ctx context.Context, timeout time.Duration) (*Txn, error) {
+// Coordinators take turns, and one that refuses is passed over: one whose log is fenced stays so until it is moved.
+func (c *Client) Begin(ctx context.Context, timeout time.Duration) (t *Txn, err error) {
 	if len(c.coordinators) == 0 {
 		return nil, fault.Internal.Errorf("a transaction was begun before the coordinators were connected")
 	}
-	return c.beginAt(ctx, c.begun.Add(1)%uint64(len(c.coordinators)), timeout)
+	turn, count := c.begun.Add(1), uint64(len(c.coordinators))
+	for skipped := range count {
+		if t, err = c.beginAt(ctx, (turn+skipped)%count, timeout); !isRefusal(err) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, Fault(err, "beginning a transaction")
+	}
+	return t, nil
 }
 
 func (c *Client) beginAt(ctx context.Context, number uint64, timeout time.Duration) (*Txn, error) {
@@ -80,7 +90,7 @@ func (c *Client) beginAt(ctx context.Context, number uint64, timeout time.Durati
 	// The field is named for seconds, and holds milliseconds.
 	f, err := c.coordinators[number].ask(ctx, cmdNewTxn, proto{}.number(2, uint64(max(1, timeout.Milliseconds()))).number(3, number))
 	if err != nil {
-		return nil, Fault(err, "beginning a transaction")
+		return nil, err
 	}
 	t := &Txn{outbox: c.NewOutbox(), id: TxnID{Coordinator: number, Sequence: f.numbers[2]}, expires: expires}
 	t.outbox.txn = &t.id
@@ -124,8 +134,11 @@ func (c *Client) addPartitions(ctx context.Context, id TxnID, partitions []strin
 func (c *Client) Unblock(ctx context.Context, partition string) error {
 	for number := range c.coordinators {
 		t, err := c.beginAt(ctx, uint64(number), c.options.Timeout)
+		if isRefusal(err) {
+			continue // the others may still clear the way
+		}
 		if err != nil {
-			return err
+			return Fault(err, "beginning a transaction")
 		}
 		if err := c.addPartitions(ctx, t.id, []string{partition}); err != nil {
 			return err

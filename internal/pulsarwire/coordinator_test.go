@@ -3,10 +3,41 @@ package pulsarwire
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testkit/must"
 )
+
+func TestBeginPassesOverCoordinatorsThatRefuse(t *testing.T) {
+	const coordinators, notFound = 3, 20
+	var working atomic.Uint64
+	client := connect(t, Options{}, listen(t, func(p *peer, cmd command, f *fields) bool {
+		switch {
+		case cmd == cmdPartitions:
+			p.reply(cmd, f, proto{}.number(1, coordinators))
+		case cmd == cmdNewTxn && f.numbers[3] != working.Load():
+			p.refuse(cmd, f, notFound, "Attempted to use a fenced managed ledger")
+		default:
+			return false
+		}
+		return true
+	}))
+	must.OK(t, client.ConnectCoordinators(t.Context()))
+	for range coordinators {
+		txn, err := client.Begin(t.Context(), time.Minute)
+		must.OK(t, err)
+		if id := txn.ID(); id.Coordinator != 0 {
+			t.Errorf("transaction %v is of a coordinator that refused", id)
+		}
+	}
+	must.OK(t, client.Unblock(t.Context(), "persistent://t/n/p"))
+	working.Store(coordinators)
+	_, err := client.Begin(t.Context(), time.Minute)
+	must.FailWith(t, err, fault.BrokerDown)
+}
 
 // A real coordinator stays in COMMITTING for good once a marker has failed with an unknown error.
 func TestAbortCommitsAgainOnlyWhatHasItsVerdict(t *testing.T) {

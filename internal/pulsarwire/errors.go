@@ -68,6 +68,11 @@ func (r *refusal) code() fault.Code {
 	return fault.BrokerDown
 }
 
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[*refusal](err)
+	return ok
+}
+
 func refused(err error, reasons ...reason) bool {
 	r, ok := errors.AsType[*refusal](err)
 	return ok && slices.Contains(reasons, r.reason)
