@@ -17,7 +17,9 @@ import (
 type comparison struct {
 	name, work, against string
 	measures            []measure
-	prepare             func(context.Context, *lab) (ours, baseline side, err error)
+	// noisy work gets three times the rounds, to warm up too: the broker's compiler is slow to settle on it.
+	noisy   bool
+	prepare func(context.Context, *lab) (ours, baseline side, err error)
 }
 
 type side func(context.Context) ([]float64, error)
@@ -38,7 +40,7 @@ type options struct {
 
 func main() {
 	var o options
-	flag.IntVar(&o.rounds, "rounds", 5, "timed runs of each side, after one to warm up")
+	flag.IntVar(&o.rounds, "rounds", 3, "timed runs of each side, after one to warm up")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the size of each run by this")
 	flag.StringVar(&o.only, "only", "", "run only the comparisons whose names match this regular expression")
 	flag.StringVar(&o.chart, "chart", "", "draw the comparisons with the stock client into this SVG file")
@@ -101,7 +103,7 @@ func run(ctx context.Context, out io.Writer, o options) error {
 	return os.WriteFile(o.chart, chart(all), 0o644)
 }
 
-// run gives the sides turns, and returns a result for each measure. Round 0 warms the broker up.
+// run gives the sides turns, and returns a result for each measure. Rounds below 1 warm the broker up.
 func (c *comparison) run(ctx context.Context, l *lab, rounds int) ([]result, error) {
 	ours, baseline, err := c.prepare(ctx, l)
 	if err != nil {
@@ -111,7 +113,11 @@ func (c *comparison) run(ctx context.Context, l *lab, rounds int) ([]result, err
 	for m, measure := range c.measures {
 		results[m] = result{comparison: c, measure: measure}
 	}
-	for round := range rounds + 1 {
+	warmUps := 1
+	if c.noisy {
+		warmUps, rounds = 3, 3*rounds
+	}
+	for round := 1 - warmUps; round <= rounds; round++ {
 		mine, err := ours(ctx)
 		if err != nil {
 			return nil, err

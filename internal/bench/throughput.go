@@ -72,10 +72,10 @@ func small(transactions int, s setup) func(context.Context, *lab) (side, side, e
 }
 
 func manyTables(_ context.Context, l *lab) (side, side, error) {
-	many, err := l.workload(200, 1000, 1000)
+	many, err := l.workload(500, 1000, 1000)
 	if err != nil {
 		return nil, nil, err
 	}
-	few, err := l.workload(200, 1000, 10)
+	few, err := l.workload(500, 1000, 10)
 	return l.ourRate(many, setup{}, 1000), l.ourRate(few, setup{}, 1000), err
 }

@@ -48,6 +48,8 @@ type Client struct {
 	window     *semaphore.Weighted
 	pool       pool
 	maxMessage int
+	// producers counts those that share lanes.
+	producers atomic.Uint64
 
 	coordinators []*conn
 	begun        atomic.Uint64

@@ -40,10 +40,15 @@ const (
 	accessFencing   = 3
 )
 
+// messageLanes is how many connections to a broker producers share. A broker reads each with one thread, and stops
+// reading one that has 1,000 sends in hand.
+const messageLanes = 4
+
 // Producer publishes to one partition, through an Outbox or a Txn. It lasts as long as its Client.
 type Producer struct {
 	client  *Client
 	options ProducerOptions
+	lane    string
 	// These are set once, when it opens.
 	name       string
 	version    SchemaVersion
@@ -81,7 +86,10 @@ type sent struct {
 
 // OpenProducer creates a producer. The broker may create a missing topic for it.
 func (c *Client) OpenProducer(ctx context.Context, options ProducerOptions) (*Producer, error) {
-	p := &Producer{client: c, options: options}
+	p := &Producer{client: c, options: options, lane: options.Topic}
+	if !options.Alone {
+		p.lane = fmt.Sprint("messages ", c.producers.Add(1)%messageLanes)
+	}
 	a, f, err := p.attach(ctx, accessFencing)
 	if err == nil {
 		p.name, p.version, p.maxMessage = f.text(2), SchemaVersion(f.blobs[4]), entryLimit(a.conn.maxMessage)
@@ -108,12 +116,8 @@ func lastSequence(f *fields) int64 {
 }
 
 func (p *Producer) attach(ctx context.Context, access uint64) (a *attachment, success *fields, err error) {
-	lane := "messages"
-	if p.options.Alone {
-		lane = p.options.Topic
-	}
 	err = p.client.persist(ctx, func(ctx context.Context) error {
-		conn, err := p.client.owner(ctx, p.options.Topic, lane)
+		conn, err := p.client.owner(ctx, p.options.Topic, p.lane)
 		if err != nil {
 			return err
 		}
