@@ -17,9 +17,7 @@ import (
 type comparison struct {
 	name, work, against string
 	measures            []measure
-	// noisy work gets three times the rounds, to warm up too: the broker's compiler is slow to settle on it.
-	noisy   bool
-	prepare func(context.Context, *lab) (ours, baseline side, err error)
+	prepare             func(context.Context, *lab) (ours, baseline side, err error)
 }
 
 type side func(context.Context) ([]float64, error)
@@ -103,7 +101,7 @@ func run(ctx context.Context, out io.Writer, o options) error {
 	return os.WriteFile(o.chart, chart(all), 0o644)
 }
 
-// run gives the sides turns, and returns a result for each measure. Rounds below 1 warm the broker up.
+// run gives the sides turns, and returns a result for each measure. Round 0 warms the broker up.
 func (c *comparison) run(ctx context.Context, l *lab, rounds int) ([]result, error) {
 	ours, baseline, err := c.prepare(ctx, l)
 	if err != nil {
@@ -113,11 +111,7 @@ func (c *comparison) run(ctx context.Context, l *lab, rounds int) ([]result, err
 	for m, measure := range c.measures {
 		results[m] = result{comparison: c, measure: measure}
 	}
-	warmUps := 1
-	if c.noisy {
-		warmUps, rounds = 3, 3*rounds
-	}
-	for round := 1 - warmUps; round <= rounds; round++ {
+	for round := range rounds + 1 {
 		mine, err := ours(ctx)
 		if err != nil {
 			return nil, err
