@@ -40,7 +40,8 @@ type Config struct {
 	// Listener chooses among the addresses that brokers advertise, by name.
 	Listener string
 
-	// Prefetch is how many messages of each partition are held in advance. The default is 1,000; lower it for large rows.
+	// Prefetch is how many messages of each partition are held in advance. By default that follows from their
+	// average size: about 8 MiB for each of a session's first 16 partitions, and 1 MiB for each after.
 	Prefetch int
 	// Patience is how long a published change may take to appear before it counts as a gap. The default is 30 s.
 	Patience time.Duration

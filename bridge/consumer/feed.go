@@ -32,6 +32,8 @@ type feed struct {
 	// anchored is set once the lanes are known to have started early enough.
 	anchored bool
 	usedBy   *Batch
+	// budget is the bytes that each lane may hold in advance.
+	budget int64
 }
 
 // lane is a partition with its next message parsed.
@@ -187,10 +189,15 @@ func (f *feed) open(ctx context.Context, r record) error {
 func (f *feed) subscribe(ctx context.Context) error {
 	config := f.session.config
 	partitions, err := f.session.broker.Partitions(ctx, f.topic)
+	if f.budget == 0 && len(partitions) > 0 {
+		f.budget = f.session.budgetFor(len(partitions))
+	}
 	for err == nil && len(f.lanes) < len(partitions) {
 		var p *topicread.Partition
+		name := partitions[len(f.lanes)]
+		prefetch := f.prefetch(ctx, name)
 		err = whileBusy(ctx, config.Name, topicread.IsBusy, func() (err error) {
-			p, err = f.session.broker.Subscribe(partitions[len(f.lanes)], config.Name, config.Prefetch)
+			p, err = f.session.broker.Subscribe(name, config.Name, prefetch)
 			return err
 		})
 		if err == nil {

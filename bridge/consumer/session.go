@@ -3,6 +3,7 @@ package consumer
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/redobridge/redobridge/internal/avroevent"
 	"github.com/redobridge/redobridge/internal/envelope"
@@ -18,6 +19,8 @@ type Session struct {
 	records *records
 	feeds   map[string]*feed
 	codecs  avroevent.Codecs
+	// lanes counts the partitions that have been given a budget.
+	lanes atomic.Int64
 	// open is the batch in the application's hands, and used the feeds that it has read from.
 	open   *Batch
 	used   []*feed

@@ -93,6 +93,17 @@ func (b *Broker) Partitions(ctx context.Context, topic string) ([]string, error)
 	return pulsarwire.PartitionNames(topic, metadata.Partitions), nil
 }
 
+// AverageSize returns the bytes of a message among those that a partition has taken since it was loaded.
+// It is only a hint, and 0 if the broker does not say.
+func (b *Broker) AverageSize(ctx context.Context, partition string) int64 {
+	var stats struct{ BytesInCounter, MsgInCounter int64 }
+	path := "persistent/" + b.namespace + "/" + partition + "/stats?excludePublishers=true&excludeConsumers=true"
+	if b.Admin.Get(ctx, path, &stats) != nil || stats.MsgInCounter == 0 {
+		return 0
+	}
+	return stats.BytesInCounter / stats.MsgInCounter
+}
+
 // Topics lists the namespace's topics whose names have a prefix.
 func (b *Broker) Topics(ctx context.Context, prefix string) (topics []string, err error) {
 	var names []string

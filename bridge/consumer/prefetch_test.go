@@ -1,0 +1,16 @@
+package consumer
+
+import "testing"
+
+func TestPrefetchFollowsTheSizeOfMessagesAndTheNumberOfLanes(t *testing.T) {
+	var s Session
+	first, later := s.budgetFor(deepLanes), s.budgetFor(1)
+	for _, c := range []struct {
+		budget, size int64
+		want         int
+	}{{first, 0, 0}, {first, 100, 8000}, {first, 2 << 10, 4096}, {later, 2 << 10, 512}, {first, 5 << 20, 10}} {
+		if got := messagesWithin(c.budget, c.size); got != c.want {
+			t.Errorf("%d bytes hold %d messages of %d, want %d", c.budget, got, c.size, c.want)
+		}
+	}
+}
