@@ -86,13 +86,12 @@ func (c *Client) Begin(ctx context.Context, timeout time.Duration) (t *Txn, err 
 }
 
 func (c *Client) beginAt(ctx context.Context, number uint64, timeout time.Duration) (*Txn, error) {
-	expires := time.Now().Add(timeout)
 	// The field is named for seconds, and holds milliseconds.
 	f, err := c.coordinators[number].ask(ctx, cmdNewTxn, proto{}.number(2, uint64(max(1, timeout.Milliseconds()))).number(3, number))
 	if err != nil {
 		return nil, err
 	}
-	t := &Txn{outbox: c.NewOutbox(), id: TxnID{Coordinator: number, Sequence: f.numbers[2]}, expires: expires}
+	t := &Txn{outbox: c.NewOutbox(), id: TxnID{Coordinator: number, Sequence: f.numbers[2]}}
 	t.outbox.txn = &t.id
 	return t, nil
 }

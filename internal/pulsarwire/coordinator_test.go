@@ -39,6 +39,42 @@ func TestBeginPassesOverCoordinatorsThatRefuse(t *testing.T) {
 	must.FailWith(t, err, fault.BrokerDown)
 }
 
+func TestACommitThatGotNoReplyIsDrivenOnAndMarkedHoweverLate(t *testing.T) {
+	var commits, markers atomic.Int64
+	address := listen(t, func(p *peer, cmd command, f *fields) bool {
+		switch asked := commits.Load(); {
+		case cmd == cmdEndTxn && f.numbers[4] == actionCommit && commits.Add(1) == 1:
+			p.Close()
+		case cmd == cmdEndTxn && f.numbers[4] == actionAbort, cmd == cmdAddPartitions && asked == 1:
+			p.refuse(cmd, f, invalidTxnStatus, "committing")
+		case cmd == cmdAddPartitions && asked > 1:
+			p.refuse(cmd, f, txnNotFound, "ended")
+		case cmd == cmdMarkPartition:
+			markers.Add(1)
+			p.reply(cmd, f, nil)
+		default:
+			return false
+		}
+		return true
+	})
+	var all Commits
+	next := func() *Client {
+		client := connect(t, Options{}, address)
+		must.OK(t, client.ConnectCoordinators(t.Context()))
+		must.OK(t, client.MarkAgain(t.Context(), &all, nil))
+		return client
+	}
+	first := next()
+	txn, err := first.Begin(t.Context(), time.Nanosecond)
+	must.OK(t, err)
+	must.OK(t, txn.Send(t.Context(), open(t, first, "persistent://t/n/p"), &Message{Value: []byte("v")}))
+	must.FailWith(t, txn.Commit(t.Context()), fault.BrokerDown)
+	first.Close()
+	if next(); commits.Load() != 2 || markers.Load() != 1 {
+		t.Errorf("%d requests to commit and %d markers, want 2 and 1", commits.Load(), markers.Load())
+	}
+}
+
 // A real coordinator stays in COMMITTING for good once a marker has failed with an unknown error.
 func TestAbortCommitsAgainOnlyWhatHasItsVerdict(t *testing.T) {
 	for name, c := range map[string]struct {

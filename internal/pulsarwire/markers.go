@@ -32,7 +32,6 @@ type Commits struct {
 type commit struct {
 	id         TxnID
 	partitions []string
-	expires    time.Time
 	// client ends with the Client that asked.
 	client context.Context
 	// answered is set once the coordinator has reported success. The lock of Commits guards it.
@@ -44,7 +43,7 @@ func (all *Commits) asking(t *Txn) func(error) {
 	if all == nil || len(t.outbox.firsts) == 0 {
 		return func(error) {}
 	}
-	c := &commit{id: t.id, expires: t.expires, client: t.outbox.client.life}
+	c := &commit{id: t.id, client: t.outbox.client.life}
 	for p := range t.outbox.firsts {
 		c.partitions = append(c.partitions, p.options.Topic)
 	}
@@ -99,24 +98,32 @@ type Check func(ctx context.Context, partition string, markers []Marker) error
 func (c *Client) MarkAgain(ctx context.Context, all *Commits, instead Check) error {
 	c.commits = all
 	answered, unanswered := all.orphans()
-	committed := slices.Clone(answered)
+	// These go first, because asking after the others can end a transaction.
+	if err := c.markAll(ctx, all, answered, true, instead); err != nil {
+		return err
+	}
 	asking, cancel := c.Bound(ctx)
 	defer cancel()
+	var ended []*commit
 	for _, asked := range unanswered {
 		arrived, err := c.arrived(asking, asked)
 		if err != nil {
 			return Fault(err, "asking after transaction %v", asked.id)
 		}
 		if arrived {
-			committed = append(committed, asked)
+			ended = append(ended, asked)
 		} else {
 			all.forget(asked)
 		}
 	}
+	return c.markAll(ctx, all, ended, false, instead)
+}
+
+func (c *Client) markAll(ctx context.Context, all *Commits, committed []*commit, answered bool, instead Check) error {
 	byPartition := map[string][]Marker{}
 	for _, done := range committed {
 		for _, partition := range done.partitions {
-			byPartition[partition] = append(byPartition[partition], Marker{done.id, slices.Contains(answered, done)})
+			byPartition[partition] = append(byPartition[partition], Marker{done.id, answered})
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -139,10 +146,10 @@ func (c *Client) MarkAgain(ctx context.Context, all *Commits, instead Check) err
 }
 
 // arrived reports whether a commit whose reply was lost has ended its transaction. Registering a partition again
-// asks that, and changes nothing. A successor's abort may have ended it instead, so one that is ending is waited
-// for: behind an abort's marker, a commit's has no effect.
+// asks that, and changes nothing. An abort may have ended it instead, so one that is ending is seen to its
+// end: behind an abort's marker, a commit's has no effect.
 func (c *Client) arrived(ctx context.Context, asked *commit) (bool, error) {
-	for time.Now().Before(asked.expires) && asked.id.Coordinator < uint64(len(c.coordinators)) {
+	for asked.id.Coordinator < uint64(len(c.coordinators)) {
 		_, err := c.coordinators[asked.id.Coordinator].ask(ctx, cmdAddPartitions, asked.id.request().text(4, asked.partitions[0]))
 		switch {
 		case err == nil:
@@ -150,7 +157,10 @@ func (c *Client) arrived(ctx context.Context, asked *commit) (bool, error) {
 		case refused(err, txnNotFound):
 			return true, nil
 		case refused(err, invalidTxnStatus):
-			err = wait.Sleep(ctx, 20*time.Millisecond)
+			// It has its verdict, so Abort only drives on a coordinator that has given up on the markers.
+			if err = c.Abort(ctx, asked.id); err == nil {
+				err = wait.Sleep(ctx, 20*time.Millisecond)
+			}
 		}
 		if err != nil {
 			return false, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/redobridge/redobridge/internal/fault"
 )
@@ -15,8 +14,6 @@ var errEnded = fault.Internal.Errorf("a Pulsar transaction was used after its co
 type Txn struct {
 	id     TxnID
 	outbox *Outbox
-	// expires is the earliest moment at which the coordinator may abort it.
-	expires time.Time
 	// cursors are those whose subscriptions the coordinator knows of.
 	cursors []*Cursor
 }
