@@ -28,12 +28,12 @@ func TestCommitsSurviveTheUnloadingOfTheirBundle(t *testing.T) {
 			sink, proxy := r.proxied()
 			var want []string
 			for epoch := bridge.Epoch(1); epoch <= unloads; epoch++ {
-				w := takeOverAfterUnload(t, sink, epoch)
+				w, _ := takeOverAfterUnload(t, sink, epoch)
 				want = append(want, fmt.Sprint(epoch))
 				r.commitWhileUnloading(w, fmt.Sprint(epoch), proxy, reply)
 				w.Close()
 			}
-			w := takeOverAfterUnload(t, sink, unloads+1)
+			w, _ := takeOverAfterUnload(t, sink, unloads+1)
 			w.Publish("", values(orders, "end")...)
 			if open := r.buffer(orders.Name).Open; open > 0 {
 				t.Fatalf("the topic lacks the markers of %d commits", open)
@@ -56,14 +56,7 @@ func droppedCommitsAreReported(t *testing.T, r *rig) {
 		value := fmt.Sprint(epoch)
 		r.commitWhileUnloading(w, value, proxy, tcpproxy.Pass)
 		w.Close()
-		testkit.Eventually(t, func() error {
-			link, err := sink.Connect(t.Context())
-			if reported[value] = reported[value] || fault.Is(err, fault.CommitDropped); err == nil {
-				link.Close()
-			}
-			return err
-		})
-		w = sinktest.TakeOver(t, sink, epoch+1, orders)
+		w, reported[value] = takeOverAfterUnload(t, sink, epoch+1)
 	}
 	w.Publish("", values(orders, "end")...)
 	must.OK(t, w.Link.(*link).wire.Unblock(w.Context, r.Topic(orders.Name)))
@@ -123,14 +116,20 @@ func (r *rig) commitWhileUnloading(w *sinktest.Writer, value string, proxy *tcpp
 }
 
 // takeOverAfterUnload tries again as the pipeline does, since a topic's first load after an unload can time out.
-func takeOverAfterUnload(t *testing.T, sink *Sink, epoch bridge.Epoch) *sinktest.Writer {
+// It also says whether the sink reported a dropped commit meanwhile.
+func takeOverAfterUnload(t *testing.T, sink *Sink, epoch bridge.Epoch) (_ *sinktest.Writer, dropped bool) {
 	t.Helper()
 	testkit.Eventually(t, func() error {
 		link, err := sink.Connect(t.Context())
-		if err == nil {
-			link.Close()
+		if dropped = dropped || fault.Is(err, fault.CommitDropped); err != nil {
+			return err
 		}
+		defer link.Close()
+		if err := link.Fence(t.Context(), bridge.ControlLog, epoch, []byte("trial")); err != nil {
+			return err
+		}
+		_, err = link.Open(t.Context(), []*bridge.Topic{orders})
 		return err
 	})
-	return sinktest.TakeOver(t, sink, epoch, orders)
+	return sinktest.TakeOver(t, sink, epoch, orders), dropped
 }
