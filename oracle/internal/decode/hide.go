@@ -2,7 +2,6 @@ package decode
 
 import (
 	"bytes"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 
@@ -33,7 +32,7 @@ func appendHidden(dst []byte, c *column, null, empty bool) (out []byte, hidden b
 // hash replaces the JSON value at dst[first:] by the HMAC of its text. A number hashes as its digits do,
 // so that columns of different types still join.
 func (v *Values) hash(dst []byte, first int) ([]byte, error) {
-	if v.mac == nil {
+	if v.hasher == nil {
 		return dst[:first], errNoHashKey
 	}
 	text := dst[first:]
@@ -46,8 +45,6 @@ func (v *Values) hash(dst []byte, first int) ([]byte, error) {
 	} else {
 		text = bytes.Trim(text, `"`)
 	}
-	v.mac.Reset()
-	v.mac.Write(text)
-	v.raw = v.mac.Sum(v.raw[:0])
-	return append(hex.AppendEncode(append(dst[:first], '"'), v.raw), '"'), nil
+	v.raw = v.hasher.Append(v.raw[:0], text)
+	return append(append(append(dst[:first], '"'), v.raw...), '"'), nil
 }

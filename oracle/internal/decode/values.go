@@ -1,11 +1,8 @@
 package decode
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
@@ -36,7 +33,7 @@ type Values struct {
 	sessionZone, storedZone value.Zone
 	utc                     bool
 	maxQuoted               int64
-	mac                     hash.Hash // nil without a key
+	hasher                  *bridge.Hasher // nil without a key
 	layouts                 map[*bridge.Table]*layout
 	raw, text               []byte // scratch
 }
@@ -51,7 +48,7 @@ func NewValues(o Options) (*Values, error) {
 		layouts:   map[*bridge.Table]*layout{},
 	}
 	if len(o.HashKey) > 0 {
-		v.mac = hmac.New(sha256.New, o.HashKey)
+		v.hasher = bridge.NewHasher(o.HashKey)
 	}
 	var err error
 	if v.sessionZone, err = zoneOr(o.TimeZone, value.Zone{}); err != nil {
