@@ -18,7 +18,7 @@ type bootstrapCheck struct {
 // no sign of an earlier cluster was ever seen.
 // A majority that was wiped while the rest are down looks the same. It bootstraps a cluster with a new id,
 // which does not own the pipeline and so publishes nothing.
-func (b *bootstrapCheck) blocker(founders []string, results []probeResult, now time.Time, grace time.Duration) string {
+func (b *bootstrapCheck) blocker(founders []Peer, results []probeResult, now time.Time, grace time.Duration) string {
 	var absent []string
 	for _, answer := range results {
 		switch {
@@ -28,9 +28,9 @@ func (b *bootstrapCheck) blocker(founders []string, results []probeResult, now t
 			b.historySeen = true
 			return fmt.Sprintf("%s knows a cluster, which must elect a leader before this node can join; "+
 				"if a majority is lost for good, see `redobridge cluster recover`", answer.ID)
-		case !slices.Equal(answer.Founders, founders):
+		case !slices.Equal(sortedIDs(answer.Configured), sortedIDs(founders)):
 			b.majoritySince = time.Time{}
-			return fmt.Sprintf("%s is configured with other nodes: %s", answer.ID, strings.Join(answer.Founders, ", "))
+			return fmt.Sprintf("%s is configured with other nodes: %s", answer.ID, strings.Join(sortedIDs(answer.Configured), ", "))
 		}
 	}
 	if 2*len(absent) >= len(results) || b.majoritySince.IsZero() {

@@ -104,9 +104,9 @@ const (
 	compactionBytes   = 1 << 20
 )
 
-// founders returns the ids of the configured peers, sorted.
-func (c Config) founders() (ids []string) {
-	for _, peer := range c.Peers {
+// sortedIDs returns the peers' ids in order.
+func sortedIDs(peers []Peer) (ids []string) {
+	for _, peer := range peers {
 		ids = append(ids, peer.ID)
 	}
 	slices.Sort(ids)

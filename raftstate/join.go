@@ -29,7 +29,7 @@ func (j joiner) join() error {
 			check.historySeen = true
 			waiting, err = j.askToEnlist(leader)
 		} else {
-			waiting = check.blocker(j.config.founders(), results, time.Now(), j.config.operationTimeout())
+			waiting = check.blocker(j.config.Peers, results, time.Now(), j.config.operationTimeout())
 			if waiting == "" {
 				err = j.bootstrap()
 			}
@@ -60,7 +60,7 @@ func leaderIn(results []probeResult) (Peer, bool) {
 // bootstrap writes the same first entry on every founder: the voters in order of id.
 func (j joiner) bootstrap() error {
 	sorted := slices.SortedFunc(slices.Values(j.config.Peers), func(a, b Peer) int { return strings.Compare(a.ID, b.ID) })
-	j.config.Logger.Info("founding a cluster", "nodes", strings.Join(j.config.founders(), ","))
+	j.config.Logger.Info("founding a cluster", "nodes", strings.Join(sortedIDs(sorted), ","))
 	entry := &raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(voters(sorted))}
 	// The entry goes first, unlike in raft.BootstrapCluster: a crash that left only a term would strand the node.
 	if err := j.folder.Log().StoreLog(entry); err != nil {

@@ -28,11 +28,11 @@ func awaitWaiting(t *testing.T, n *Node, text string) {
 }
 
 func TestWhenABlankNodeMayFoundACluster(t *testing.T) {
-	founders := []string{"n1", "n2", "n3"}
+	founders := []Peer{{ID: "n1"}, {ID: "n2"}, {ID: "n3"}}
 	seen := map[rune]probeResult{
-		'u': {Status: transport.Status{Pristine: true, Founders: founders}},
-		'h': {Status: transport.Status{Founders: founders}},
-		'o': {Status: transport.Status{Pristine: true, Founders: founders[:2]}},
+		'u': {Status: transport.Status{Pristine: true, Configured: founders}},
+		'h': {Status: transport.Status{Configured: founders}},
+		'o': {Status: transport.Status{Pristine: true, Configured: founders[:2]}},
 		'-': {err: errors.New("refused")},
 	}
 	// Each word is one look at the three nodes, a grace period after the one before.

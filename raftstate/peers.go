@@ -74,7 +74,7 @@ func (p *peers) Dialed(id string, why transport.Purpose, err error) {
 }
 
 func (p *peers) Status() transport.Status {
-	status := transport.Status{Pristine: true, Founders: p.config.founders(), Configured: p.config.Peers, Ready: p.waitingFor() == "", Labels: p.config.Labels()}
+	status := transport.Status{Pristine: true, Configured: p.config.Peers, Ready: p.waitingFor() == "", Labels: p.config.Labels()}
 	if r := p.raft.Load(); r != nil {
 		status.Pristine = r.CurrentTerm() <= 1 && r.LastIndex() == 1 // all that bootstrap writes
 		status.Leader = p.locate(Peer{ID: p.leader()})

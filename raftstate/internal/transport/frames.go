@@ -103,10 +103,8 @@ type Peer struct {
 // Status is what a node tells of itself in its reply to a greeting.
 type Status struct {
 	// Pristine is set while the node has neither voted nor heard from a leader.
-	Pristine bool `json:"unspent,omitempty"`
-	// Founders are the ids of the voters with which it would bootstrap a cluster.
-	Founders []string `json:"founders"`
-	// Configured are the nodes in the configuration with which it started.
+	Pristine bool `json:"pristine,omitempty"`
+	// Configured are the nodes in the configuration with which it started. It would bootstrap a cluster with them.
 	Configured []Peer            `json:"configured,omitempty"`
 	Leader     Peer              `json:"leader"`
 	LastIndex  uint64            `json:"last_index"`
