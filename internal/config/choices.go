@@ -3,6 +3,12 @@ package config
 // choice is a setting that takes one of a few words.
 type choice interface{ words() []string }
 
+// Words returns the words that a choice takes.
+func Words[T choice]() []string {
+	var setting T
+	return setting.words()
+}
+
 // The settings that are choices.
 type (
 	// Delivery is the guarantee that the pipeline gives.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redobridge/redobridge/internal/config"
 	"github.com/redobridge/redobridge/internal/fault"
 )
 
@@ -179,10 +180,10 @@ func (c *converter) convertCapture() {
 }
 
 var valueModes = map[string][]string{
-	"decimal.handling.mode":  {"precise", "string", "double"},
-	"time.precision.mode":    {"adaptive", "adaptive_time_microseconds", "connect", "isostring", "microseconds", "nanoseconds"},
-	"interval.handling.mode": {"numeric", "string"},
-	"binary.handling.mode":   {"bytes", "base64", "base64-url-safe", "hex"},
+	"decimal.handling.mode":  config.Words[config.DecimalMode](),
+	"time.precision.mode":    config.Words[config.TimePrecisionMode](),
+	"interval.handling.mode": config.Words[config.IntervalMode](),
+	"binary.handling.mode":   config.Words[config.BinaryMode](),
 }
 
 // plainConverter matches the converters of Kafka, Confluent and Apicurio, which only encode, also where Pulsar has shaded them.
