@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"io"
-	"os"
 
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/textfile"
@@ -38,11 +36,14 @@ func readOffsetFile(path, server string) ([]byte, error) {
 }
 
 func readOffsets(path string) ([]keyedOffset, error) {
-	content, err := readStart(path)
+	content, err := textfile.ReadRaw(path, maxOffsetFile)
 	if err == nil && bytes.HasPrefix(content, javaStream) {
 		return parseJavaMap(content), nil
 	}
-	if content, err = textfile.Read(path, maxOffsetFile); err != nil {
+	if err == nil {
+		content, err = textfile.Decode(path, content)
+	}
+	if err != nil {
 		return nil, fault.OffsetUnusable.Errorf("cannot read Debezium's offset: %w", err)
 	}
 	offsets, ok := parseJSONOffsets(content)
@@ -50,15 +51,6 @@ func readOffsets(path string) ([]keyedOffset, error) {
 		return nil, fault.OffsetUnusable.Errorf("%s is neither JSON nor a file of Kafka Connect's FileOffsetBackingStore", path)
 	}
 	return offsets, nil
-}
-
-func readStart(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxOffsetFile))
 }
 
 // parseJSONOffsets reads an offset alone, the reply of Kafka Connect's GET /connectors/NAME/offsets,

@@ -14,9 +14,17 @@ import (
 // maxPEMBytes is far above a system's whole list of authorities.
 const maxPEMBytes = 4 << 20
 
-// Read returns a file's text as UTF-8. A byte order mark says how the file is encoded, and is dropped.
-// The limit, in bytes, keeps a wrong path from filling the memory.
+// Read returns a file's text as UTF-8. The limit, in bytes, keeps a wrong path from filling the memory.
 func Read(path string, limit int) ([]byte, error) {
+	raw, err := ReadRaw(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(path, raw)
+}
+
+// ReadRaw is Read without Decode, for a file that may turn out not to be text.
+func ReadRaw(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -29,6 +37,11 @@ func Read(path string, limit int) ([]byte, error) {
 	if len(raw) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
 	}
+	return raw, nil
+}
+
+// Decode converts a file's content to UTF-8. A byte order mark says how it is encoded, and is dropped.
+func Decode(path string, raw []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
 		return nil, err
