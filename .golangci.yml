@@ -157,7 +157,7 @@ linters:
             - pkg: github.com/redobridge/redobridge/oracle/internal/logminer
             - pkg: github.com/redobridge/redobridge/oracle/internal/catalog
         decoding:
-          files: ["**/oracle/internal/recording/*.go", "**/oracle/internal/selection/*.go", "**/oracle/internal/treatment/*.go", "**/oracle/internal/layout/*.go", "**/oracle/internal/decode/*.go", "**/oracle/internal/redosql/*.go", "**/oracle/internal/value/*.go", "!$test"]
+          files: ["**/oracle/internal/recording/*.go", "**/oracle/internal/selection/*.go", "**/oracle/internal/treatment/*.go", "**/oracle/internal/layout/*.go", "**/oracle/internal/partition/*.go", "**/oracle/internal/decode/*.go", "**/oracle/internal/redosql/*.go", "**/oracle/internal/value/*.go", "!$test"]
           deny:
             - pkg: github.com/redobridge/redobridge/oracle$
             - pkg: github.com/redobridge/redobridge/oracle/internal/schema
