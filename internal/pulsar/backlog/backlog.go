@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/apache/pulsar-client-go/pulsar"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/redobridge/redobridge/bridge"
@@ -104,19 +105,21 @@ func (m *Meter) findUnread(ctx context.Context, subscriptions []read.Subscriptio
 	return nil
 }
 
-func (m *Meter) recordAfter(ctx context.Context, entry wire.MessageID) (record, error) {
+// recordAfter returns the first visible record after an entry, or the zero record if there is none.
+func (m *Meter) recordAfter(ctx context.Context, entry wire.MessageID) (first record, _ error) {
 	if err := ctx.Err(); err != nil {
 		return record{}, err
 	}
-	message, err := m.broker.FirstAfter(ctx, m.topic, entry)
-	if message == nil {
-		return record{}, err
-	}
-	parsed, err := event.ParseRecord(message.Payload())
-	if err != nil {
-		return record{}, fault.ForeignMessage.Errorf("message %v of %s: %w", message.ID(), m.topic, err)
-	}
-	return record{bridge.Seq(parsed.Seq), message.PublishTime()}, nil
+	entry.Entry++
+	err := m.broker.Scan(ctx, m.topic, read.Options{From: entry, Prefetch: 10}, func(message pulsar.Message) (more bool, _ error) {
+		parsed, err := event.ParseRecord(message.Payload())
+		if err != nil {
+			return false, fault.ForeignMessage.Errorf("message %v of %s: %w", message.ID(), m.topic, err)
+		}
+		first = record{bridge.Seq(parsed.Seq), message.PublishTime()}
+		return false, nil
+	})
+	return first, err
 }
 
 // place finds a subscription's seq from the first record that it has not acknowledged.

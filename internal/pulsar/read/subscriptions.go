@@ -3,8 +3,6 @@ package read
 import (
 	"context"
 
-	"github.com/apache/pulsar-client-go/pulsar"
-
 	"github.com/redobridge/redobridge/internal/pulsar/conn"
 	"github.com/redobridge/redobridge/internal/pulsar/wire"
 )
@@ -42,21 +40,4 @@ func (b *Broker) Subscriptions(ctx context.Context, partition string) (all []Sub
 		}
 	}
 	return all, nil
-}
-
-// FirstAfter returns the first visible message after an entry, or nil if there is none.
-func (b *Broker) FirstAfter(ctx context.Context, partition string, entry wire.MessageID) (pulsar.Message, error) {
-	entry.Entry++
-	p, err := b.Subscribe(ctx, partition, Options{From: entry, Prefetch: 10})
-	if err != nil {
-		return nil, err
-	}
-	defer p.Close()
-	if err := p.FindEnd(ctx); err != nil {
-		return nil, err
-	}
-	if _, err := p.More(ctx); err != nil {
-		return nil, err
-	}
-	return p.Peek(), nil
 }
