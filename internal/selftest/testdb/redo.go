@@ -11,7 +11,6 @@ import (
 // The values of OPERATION_CODE that scripts look for.
 const (
 	OpInsert   = 1
-	OpDelete   = 2
 	OpUpdate   = 3
 	OpDDL      = 5
 	OpStart    = 6
