@@ -124,7 +124,7 @@ func (a *attempt) settle(r *run) (stay bool, err error) {
 		}
 	}
 	if mustCommit {
-		if err := r.publisher.Commit(r.ctx); err != nil {
+		if err := a.commit(r); err != nil {
 			return false, err
 		}
 	}
@@ -146,6 +146,17 @@ func (a *attempt) settle(r *run) (stay bool, err error) {
 		a.request = nil
 	}
 	return stay, err
+}
+
+// commit commits what precedes mining. No leader takes over a pipeline that Raft has as paused, so none would repair
+// this commit. Until it is confirmed, only the checkpoint therefore holds the pause.
+func (a *attempt) commit(r *run) error {
+	if a.epoch.state.Condition.State == checkpoint.Paused {
+		if err := a.epoch.setCondition(r.ctx, checkpoint.Condition{State: checkpoint.Starting}); err != nil {
+			return err
+		}
+	}
+	return r.publisher.Commit(r.ctx)
 }
 
 // refuseToPublish returns the problem, so that another node leads. A pause or a failure is left as it is.

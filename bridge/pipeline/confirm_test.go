@@ -89,6 +89,49 @@ func TestALeaderRepairsACommitThatWasDroppedWithNoSign(t *testing.T) {
 	})
 }
 
+func TestACommandToAPausedPipelineIsRepairedAtOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		action        bridge.Action
+		dropped       string
+		bySuccessor   bool
+		endsStreaming bool
+	}{
+		"by the leader":            {action: bridge.Restart, dropped: "ops"},
+		"by its successor":         {action: bridge.Restart, dropped: "ops", bySuccessor: true},
+		"and a resume then starts": {action: bridge.Resume, dropped: "control", endsStreaming: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(r *rig) {
+				r.gate = func(ctx context.Context, s pulsarmodel.Step) error {
+					if c.bySuccessor && r.broker.LacksMarkers() { // the leader freezes at the commit
+						time.Sleep(2 * time.Minute)
+					}
+					return context.Cause(ctx)
+				}
+				r.failover()
+				r.do(bridge.Command{Action: bridge.Pause})
+				r.begin().insert(tableA, 1, "a").commit()
+				r.broker.MoveDuringCommit(c.dropped)
+				ctx, cancel := context.WithTimeout(r.Context(), time.Second)
+				defer cancel()
+				_, err := r.node.Do(ctx, bridge.Command{Action: c.action})
+				must.FailWith(r.T, err, fault.BrokerDown)
+				if r.gate = nil; c.bySuccessor {
+					r.failover()
+				}
+				r.settle()
+				r.wantRepairs(1, "pause", string(c.action), "commit_repaired")
+				if c.endsStreaming {
+					r.wantClean()
+					return
+				}
+				r.wantState(checkpoint.Paused)
+				r.wantField("transaction", "seq")
+			})
+		})
+	}
+}
+
 func TestARepairThatIsDroppedIsRepairedAndReportedOnce(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.dropCommit("S.A", "S.B")
