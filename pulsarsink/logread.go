@@ -26,6 +26,8 @@ var errRecordMoved = errors.New("the record is not where it was")
 // errDisconnected ends a read, because pulsar-client-go would resume it a record too early or too late.
 var errDisconnected = errors.New("the reader lost its connection")
 
+var errReaderSilent = errors.New("the reader got no answer in time")
+
 // logReader is one pass over a log.
 type logReader struct {
 	logs *logSet
@@ -164,6 +166,9 @@ func withReader[T any](ctx context.Context, c *connection, options pulsar.Reader
 	select {
 	case err := <-done:
 		return result, err
+	// The client's own timeouts, for opening and for asking, do not run out while it tries to reconnect.
+	case <-time.After(2 * c.config.Connection.Timeout):
+		return none, errReaderSilent
 	case <-ctx.Done():
 		return none, context.Cause(ctx)
 	}

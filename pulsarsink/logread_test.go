@@ -1,9 +1,13 @@
 package pulsarsink
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
@@ -53,4 +57,25 @@ func TestAReadThatLosesItsConnectionFailsWithoutSkippingOrRepeating(t *testing.T
 			must.FailWith(t, err, fault.BrokerDown)
 		})
 	}
+}
+
+// reconnectingClient answers nothing until done is closed.
+type reconnectingClient struct {
+	pulsar.Client
+	done <-chan struct{}
+}
+
+func (c reconnectingClient) CreateReader(pulsar.ReaderOptions) (pulsar.Reader, error) {
+	<-c.done
+	return nil, context.Canceled
+}
+
+func TestAPeekFailsIfItsReaderNeverAnswers(t *testing.T) {
+	r := newRig(t, Config{})
+	w := r.takeOver(1)
+	l := w.Session.(*session)
+	l.readers, l.config.Connection.Timeout = reconnectingClient{l.readers, l.Broken().Done()}, time.Millisecond
+	err := l.Peek(w.Context, bridge.ControlLog, "", nil)
+	must.FailWith(t, err, fault.BrokerDown)
+	must.Mention(t, err.Error(), errReaderSilent.Error())
 }

@@ -353,6 +353,30 @@ func (r contract) ASessionWithNoNameFollowsThroughALostConnection(t *testing.T) 
 	})
 }
 
+func TestASubscriptionThatTheBrokerStopsServingIsReplaced(t *testing.T) {
+	t.Parallel()
+	p := topictest.New(t, 0)
+	publishOrders(p, 2)
+	proxy, config := tcpproxy.NewPulsar(t, p.URL), configFor(p)
+	config.URL, config.Name, config.Latest = proxy.URL(), "", true
+	// The search for the last record subscribes, and again after its seek.
+	var subscribes atomic.Int32
+	proxy.Intercept(func(f tcpproxy.Frame) tcpproxy.Verdict {
+		if f.Command == tcpproxy.Subscribe {
+			subscribes.Add(1)
+		} else if f.Command == tcpproxy.Flow && subscribes.Load() <= 2 {
+			return tcpproxy.Drop
+		}
+		return tcpproxy.Pass
+	})
+	s := contract{readertest.Go}.open(t, config)
+	if proxy.Harm() == 0 {
+		t.Error("the broker has served every subscription")
+	}
+	publishOrders(p, 1)
+	expect(t, s, order(3))
+}
+
 func (r contract) GapsAreNamed(t *testing.T) {
 	t.Parallel()
 	t.Run("in a table", func(t *testing.T) {

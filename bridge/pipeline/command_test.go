@@ -1,12 +1,18 @@
 package pipeline_test
 
 import (
+	"bytes"
+	"context"
+	"log/slog"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/checkpoint"
 	"github.com/redobridge/redobridge/internal/fault"
+	"github.com/redobridge/redobridge/internal/testbed/must"
 	"github.com/redobridge/redobridge/internal/testbed/pulsarmodel"
 )
 
@@ -64,5 +70,24 @@ func TestLogStateWritesThePictureWithoutATakeover(t *testing.T) {
 		if picture := r.field("ops", "buffer"); len(picture) != 1 || !strings.Contains(picture[0], open.id.String()) || r.node.Stats().Takeovers != 1 {
 			r.Errorf("ops has %q after %d takeovers", picture, r.node.Stats().Takeovers)
 		}
+	})
+}
+
+func TestACommandThatGetsNoAnswerIsLogged(t *testing.T) {
+	withRig(t, func(r *rig) {
+		var log bytes.Buffer
+		r.settings.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		var hung atomic.Bool
+		r.gate = pulsarmodel.HangRaftWhile(&hung)
+		r.failover()
+		hung.Store(true)
+		for range 2 {
+			ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
+			_, err := r.node.Do(ctx, bridge.Command{Action: bridge.Restart})
+			cancel()
+			must.FailWith(r.T, err, fault.BrokerDown)
+		}
+		r.kill()
+		must.Mention(r.T, log.String(), "action=restart begun=true", "action=restart begun=false")
 	})
 }

@@ -64,6 +64,7 @@ func (l *leadership) submit(ctx context.Context, cmd bridge.Command) (bridge.Out
 				return bridge.Outcome{}, errNotLeading
 			}
 		case <-ctx.Done():
+			l.settings.Logger.Warn("a command's caller has stopped waiting for its outcome", "action", cmd.Action, "begun", requests == nil)
 			return bridge.Outcome{}, fault.BrokerDown.Errorf("the command has not reached the control topic in time, and may yet: %w", context.Cause(ctx))
 		}
 	}

@@ -12,6 +12,9 @@ import (
 const (
 	// stall is how long a broker may neither deliver nor pass over an entry that it has.
 	stall = 2 * time.Minute
+	// replaceAfter is when such a broker gets a new consumer. It can stop serving a subscription for good, while it
+	// serves new ones (apache/pulsar issues 24697 and 26164).
+	replaceAfter = 5 * time.Second
 	// A reader that nears the end asks how far its cursor has come, after pauses that grow between these two.
 	shortestPause, longestPause = 4 * time.Millisecond, 500 * time.Millisecond
 	// suspectAfter is the pause from which it also asks whether an open transaction is in the way.
@@ -45,7 +48,10 @@ func (p *Partition) FindEnd(ctx context.Context) error {
 // More waits until there is a message to Peek at that was visible at FindEnd, or until it is certain that there is none.
 // It is not for a durable subscription, whose acknowledgements are the caller's.
 func (p *Partition) More(ctx context.Context) (bool, error) {
-	var cursor wire.MessageID
+	var (
+		cursor   wire.MessageID
+		replaced bool
+	)
 	for pause, moved := shortestPause, time.Now(); ; pause = min(2*pause, longestPause) {
 		if m := p.Peek(); m != nil {
 			return EntryOf(m.ID()).Compare(p.end.entry) <= 0, context.Cause(ctx)
@@ -66,6 +72,9 @@ func (p *Partition) More(ctx context.Context) (bool, error) {
 			return false, err
 		case now.Compare(cursor) > 0:
 			cursor, moved = now, time.Now()
+		case time.Since(moved) > replaceAfter && !replaced: // only once, so that a broker which is just slow can finish
+			p.consumer.Load().lose()
+			cursor, replaced = wire.MessageID{}, true
 		case time.Since(moved) > stall && err != nil:
 			return false, err
 		case time.Since(moved) > stall:

@@ -163,3 +163,43 @@ func TestABurstsBuffersAreFreedUnderLightTraffic(t *testing.T) {
 		t.Errorf("%d KiB more are in use after the burst", kept>>10)
 	}
 }
+
+// A broker holds back a topic's first transactional sends until it has stored a snapshot of the topic's transactions.
+func TestABrokerThatAnswersOnlyPingsIsReported(t *testing.T) {
+	for name, ignored := range map[string]protocol.Command{
+		"the producer": protocol.CmdProducer, "the partition": protocol.CmdAddPartitionToTxn, "the send": protocol.CmdSend, "the commit": protocol.CmdEndTxn,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			address := listen(t, func(_ *peer, cmd protocol.Command, _ *protocol.Fields) bool { return cmd == ignored })
+			// On a busy machine a late pong can end the connection first.
+			for timeout := 200 * time.Millisecond; timeout < patience; timeout *= 2 {
+				if err := commitOneMessage(t.Context(), Options{Service: Service{Addresses: []string{address}}, Timeout: timeout}); errors.Is(err, errNoAnswer) {
+					must.FailWith(t, err, fault.BrokerDown)
+					return
+				}
+			}
+			t.Error("the silence was never reported")
+		})
+	}
+}
+
+func commitOneMessage(ctx context.Context, options Options) error {
+	c, err := Dial(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if err := c.ConnectCoordinators(ctx); err != nil {
+		return err
+	}
+	p, err := c.OpenProducer(ctx, ProducerOptions{Topic: "t"})
+	if err != nil {
+		return err
+	}
+	txn, err := c.Begin(ctx, time.Minute)
+	if err != nil {
+		return err
+	}
+	return errors.Join(txn.Send(ctx, p, &Message{}), txn.Commit(ctx))
+}

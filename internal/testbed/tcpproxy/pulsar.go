@@ -20,6 +20,7 @@ const (
 	Producer          Command = 5
 	Send              Command = 6
 	SendReceipt       Command = 7
+	Flow              Command = 11
 	CloseProducer     Command = 15
 	lookupResponse    Command = 24
 	NewTxnResponse    Command = 51
