@@ -76,3 +76,17 @@ func (r contract) TheLeaderSeesHowFarASessionIsBehind(t *testing.T) {
 	p.Manage("POST", p.Path(records)+"/subscription/app/skip_all", nil) // as a TTL does
 	await("app at 2, 3 behind, connected false, timed false")
 }
+
+func (r contract) WhatASessionSkipsAtItsStartIsNotItsLag(t *testing.T) {
+	t.Parallel()
+	p := topictest.New(t, 0)
+	await := backlogOf(t, p, topictest.Conn(p.Namespace))
+	publishOrders(p, 3)
+	config := configFor(p)
+	config.Latest, config.ManualAck = true, true
+	s := r.open(t, config)
+	await("app at 3, 0 behind, connected true, timed false")
+	publishOrders(p, 1)
+	expect(t, s, order(4))
+	await("app at 3, 1 behind, connected true, timed true")
+}

@@ -86,16 +86,17 @@ func (rs *recordReader) startAt(ctx context.Context, seq uint64, since time.Time
 	return rs.open(ctx, read.Options{Since: since})
 }
 
-func (rs *recordReader) startAtEnd(ctx context.Context) error {
+// startAtEnd returns the record that it starts after, as last does.
+func (rs *recordReader) startAtEnd(ctx context.Context) (record, error) {
 	last, err := rs.last(ctx)
 	if err != nil {
-		return err
+		return last, err
 	}
 	rs.done = last.Seq
 	if last.Seq == 0 { // retention may have emptied the topic, so any seq may come first
 		rs.done, rs.resuming = anySeq, &resumePoint{}
 	}
-	return rs.openAt(ctx, last.id)
+	return last, rs.openAt(ctx, last.id)
 }
 
 const anySeq = 1 << 63

@@ -60,7 +60,13 @@ func (s *Session) start(ctx context.Context) (err error) {
 	}
 	switch {
 	case s.config.Latest:
-		return s.records.startAtEnd(ctx)
+		last, err := s.records.startAtEnd(ctx)
+		if err == nil && s.subscription != nil && last.Seq > 0 {
+			// What is skipped would otherwise count as the session's lag.
+			s.subscription.advance(last, nil)
+			s.subscription.ack()
+		}
+		return err
 	case !s.config.Since.IsZero():
 		return s.records.startSince(ctx, s.config.Since)
 	case s.config.After != nil || s.config.Resume != nil:

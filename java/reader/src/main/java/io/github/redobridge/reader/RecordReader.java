@@ -77,7 +77,8 @@ final class RecordReader {
         return done == ANY_SEQ ? 0 : done;
     }
 
-    void startAtEnd() {
+    /** Returns the record that it starts after, if the topic has any. */
+    Optional<TransactionRecord> startAtEnd() {
         Optional<TransactionRecord> last = last();
         if (last.isPresent()) {
             done = last.get().seq();
@@ -85,6 +86,7 @@ final class RecordReader {
         } else { // retention may have emptied the topic, so any seq may come first
             resume(new ResumePoint(Entry.OLDEST, ANY_SEQ));
         }
+        return last;
     }
 
     private void openAt(Entry entry) {

@@ -129,11 +129,20 @@ public final class Session implements AutoCloseable {
         } else if (config.stored != null) {
             records.startAfter(stored.seq(), connection.found());
         } else if (config.latest) {
-            records.startAtEnd();
+            records.startAtEnd().ifPresent(this::skipThrough);
         } else {
             records.resume(connection.found());
         }
         seq = records.done();
+    }
+
+    /** Acknowledges what the session starts after, which would otherwise count as its lag. */
+    private void skipThrough(TransactionRecord last) {
+        if (subscription != null) {
+            var skipped = new Progress();
+            skipped.add(last);
+            subscription.advance(skipped);
+        }
     }
 
     /**
