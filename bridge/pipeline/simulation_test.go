@@ -132,6 +132,10 @@ func simulate(t *testing.T, seed uint64, seen *tally) (trace []move) {
 	if seed%8 == 0 {
 		runtime.GC()
 	}
+	defer watchForLivelock(seed, func(report string) {
+		debug.SetTraceback("all")
+		panic(report)
+	})()
 	withRig(t, func(r *rig) {
 		s := &simulation{rig: r, random: rand.New(rand.NewPCG(seed, 0)), seen: seen, mayWipe: seed%3 == 0}
 		s.slow = slowOps[s.random.IntN(len(slowOps))]
@@ -150,7 +154,7 @@ func simulate(t *testing.T, seed uint64, seen *tally) (trace []move) {
 			}
 			s.operators.Wait()
 			if trace = s.trace; r.Failed() {
-				r.Logf("to replay: make simulation ARGS='-seed %d -schedules 1'\nlast steps: %v", seed, trace[max(0, len(trace)-60):])
+				r.Logf("%s\nlast steps: %v", howToReplay(seed), trace[max(0, len(trace)-60):])
 			}
 		}()
 		s.elect()
