@@ -14,7 +14,7 @@ import (
 var (
 	queryPattern   = regexp.MustCompile(`(?is)^SELECT (?:/\*.*?\*/)?(.*?)\sFROM (?:V\$LOGMNR_CONTENTS|"` + Schema + `"\."(\w+)")(.*)`)
 	itemPattern    = regexp.MustCompile(`(?:[^,(]|\((?:[^()]|\([^()]*\))*\))+`)
-	columnPattern  = regexp.MustCompile(`^(?:(CAST|TO_CHAR)\()?(?:T\.)?"?([\w#]+)"?(?:$|\)| AS VARCHAR2|, '([^']+)')`)
+	columnPattern  = regexp.MustCompile(`^(?:(CAST|TO_CHAR)\()?(?:T\.)?"?([\w#]+)"?(?:$|\)| AS VARCHAR2| AS NUMBER|, '([^']+)')`)
 	boundPattern   = regexp.MustCompile(`(?i)(\w+)"? ([<>]=?) (?:TO_NUMBER\()?(:?\w+)`)
 	oneRowPattern  = regexp.MustCompile(`OFFSET (\d+) ROWS FETCH NEXT 1 ROWS ONLY`)
 	settingPattern = regexp.MustCompile(`NLS_DATE_FORMAT = '([^']+)'`)

@@ -7,7 +7,7 @@ import (
 
 // Any row may wait for the database, but a goroutine for each would slow mining. So one call reads up to this much.
 const (
-	batchRows  = 64
+	batchRows  = 250
 	batchBytes = 256 << 10
 )
 

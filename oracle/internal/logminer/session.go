@@ -45,10 +45,12 @@ func (s *miningSession) mine(ctx context.Context, w Window, filter Filter, each 
 	var pieces decode.Joiner
 	var containerID, sid, serial int64
 	var address, sql string
-	dest := []any{db.Number(&containerID), db.Number(&piece.SCN), db.Number(&piece.Code), db.XID(&piece.XID), db.XID(&parent),
-		db.Number(&piece.Thread), db.Text(&address), db.Number(&piece.SSN), db.Clock(&piece.Time, s.database.Zone()),
-		db.Flag(&piece.Undo), db.Flag(&piece.Continued), db.Number(&piece.Status), db.Number(&piece.Object), db.Text(&piece.Owner), db.Text(&piece.Table),
-		db.Text(&piece.RowID), db.Text(&piece.User), db.Number(&sid), db.Number(&serial), db.Text(&piece.Info), db.Text(&sql)}
+	dest := []any{
+		db.Number(&piece.SCN), db.XID(&piece.XID), db.XID(&parent), db.Text(&address), db.Clock(&piece.Time, s.database.Zone()),
+		db.Text(&piece.Owner), db.Text(&piece.Table), db.Text(&piece.RowID), db.Text(&piece.User), db.Text(&piece.Info), db.Text(&sql),
+		db.Number(&containerID), db.Number(&piece.Code), db.Number(&piece.Thread), db.Number(&piece.SSN), db.Flag(&piece.Undo),
+		db.Flag(&piece.Continued), db.Number(&piece.Status), db.Number(&piece.Object), db.Number(&sid), db.Number(&serial),
+	}
 	var sessions db.SessionNames
 	query := s.database.Pool().BulkRequest(doing, sqlRedo(filter))
 	err := s.Query(ctx, query, dest, func() error {

@@ -108,8 +108,15 @@ func (t minedThread) mayBeCut(b *db.Binds) string {
 	return fmt.Sprintf("(%s AND (%s))", condition, strings.Join(lists, " OR "))
 }
 
-const redoColumns = `scn, operation_code, xid, pxid, thread#, rs_id, ssn, TO_CHAR(timestamp, '` + db.ClockMask + `'),
-  rollback, csf, status, data_obj#, seg_owner, table_name, row_id, username, session#, serial#, info, sql_redo`
+// redoColumns is the select list. The driver turns a NUMBER with no precision into text, and one of up to 18 digits into an
+// integer, which costs much less. An SCN may have more digits, so it is not cast.
+func redoColumns(container string) string {
+	integers := func(columns ...string) string {
+		return "CAST(" + strings.Join(columns, " AS NUMBER(18)), CAST(") + " AS NUMBER(18))"
+	}
+	return `scn, xid, pxid, rs_id, TO_CHAR(timestamp, '` + db.ClockMask + `'), seg_owner, table_name, row_id, username, info, sql_redo,
+  ` + integers(container, "operation_code", "thread#", "ssn", "rollback", "csf", "status", "data_obj#", "session#", "serial#")
+}
 
 // changeCodes are the codes of the rows that belong to a table.
 var changeCodes = slices.DeleteFunc(decode.Codes(), func(code decode.Code) bool {
@@ -123,7 +130,7 @@ const firstAddress = "0x000000.00000000.0001"
 func sqlRedo(f Filter) db.Statement {
 	var b db.Binds
 	var q strings.Builder
-	fmt.Fprintf(&q, "SELECT %s, %s\nFROM v$logmnr_contents\nWHERE scn >= %s AND scn <= %s", f.containerColumn(), redoColumns, b.SCN(f.First), b.SCN(f.last))
+	fmt.Fprintf(&q, "SELECT %s\nFROM v$logmnr_contents\nWHERE scn >= %s AND scn <= %s", redoColumns(f.containerColumn()), b.SCN(f.First), b.SCN(f.last))
 	for _, entry := range f.mined {
 		fmt.Fprintf(&q, "\n  AND (thread# <> %s OR scn > %s OR rs_id IS NULL OR TRIM(rs_id) NOT BETWEEN '%s' AND %s\n    OR %s)",
 			b.Add(int64(entry.Thread)), b.SCN(entry.SCN), firstAddress, b.Add(entry.Address.String()), entry.mayBeCut(&b))
