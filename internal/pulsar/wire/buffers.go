@@ -2,29 +2,30 @@ package wire
 
 import "sync"
 
-// ownBytes is the largest buffer that a connection or a sendBuffer keeps for itself. Larger ones are borrowed, so that
-// the collector frees them after a burst: small traffic would keep them in use for ever.
-const ownBytes = 64 << 10
+const (
+	// ownBytes is about the largest buffer that a connection or a sendBuffer keeps for itself. Larger ones are borrowed,
+	// so that the collector frees them after a burst: small traffic would keep them in use for ever.
+	ownBytes = 64 << 10
+	// borrowedBytes holds a full sendBuffer. Growing to that size in steps would copy its bytes five times over.
+	borrowedBytes = flushBytes + ownBytes
+)
 
-var largeBuffers sync.Pool // of *[]byte
+var largeBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, borrowedBytes)) }}
 
 // withRoom returns b's bytes, in a borrowed buffer if n more would make it large.
 func withRoom(b []byte, n int) []byte {
-	if cap(b) > ownBytes || len(b)+n <= ownBytes {
+	if cap(b) >= borrowedBytes || len(b)+n <= ownBytes {
 		return b
 	}
-	if large, ok := largeBuffers.Get().(*[]byte); ok {
-		return append(*large, b...)
-	}
-	return b
+	return append(*largeBuffers.Get().(*[]byte), b...)
 }
 
 // emptied returns an empty buffer to use instead of b, to which nothing may refer any more.
 func emptied(b []byte) []byte {
-	if cap(b) <= ownBytes {
+	switch size := cap(b); {
+	case size <= 2*ownBytes: // append rounds up
 		return b[:0]
-	}
-	if cap(b) <= 2*windowBytes { // else one huge message has made it huge
+	case size >= borrowedBytes && size <= 2*windowBytes: // above that, one huge message has made it huge
 		largeBuffers.Put(new(b[:0]))
 	}
 	return nil
