@@ -89,6 +89,7 @@ var nullValue = bridge.Value(jsonNull)
 
 // overlay appends a value for each column: from set if it is there, else from where.
 func overlay(image bridge.Image, t *bridge.Table, where, set bridge.Image) bridge.Image {
+	image = slices.Grow(image, len(t.Columns))
 	for i := range t.Columns {
 		v := set.At(i)
 		if len(v) == 0 {

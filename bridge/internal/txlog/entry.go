@@ -2,6 +2,7 @@ package txlog
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/redobridge/redobridge/bridge"
 	"github.com/redobridge/redobridge/internal/fault"
@@ -111,9 +112,10 @@ func appendImage(b []byte, image bridge.Image) []byte {
 }
 
 func readImage(r *varint.Reader, reuse bridge.Image) bridge.Image {
-	image := reuse[:0]
-	for range r.Count() {
-		image = append(image, r.Bytes())
+	count := r.Count()
+	image := slices.Grow(reuse[:0], count)[:count]
+	for i := range image {
+		image[i] = r.Bytes()
 	}
 	return image
 }
