@@ -11,11 +11,21 @@ import (
 // The rest of that is for what Go does not count: the program, Raft's mapped file and Oracle's client.
 const heapAllowance = 128 * config.MiB
 
-// LimitHeap sets Go's soft memory limit from buffer.memory, unless GOMEMLIMIT sets one.
+// gcPercent lets a small heap grow to three times what is live, which saves a tenth of the leader's CPU time.
+// A large one meets the memory limit first.
+const gcPercent = 200
+
+// LimitHeap sets Go's soft memory limit from buffer.memory, and the collector's pace. GOMEMLIMIT and GOGC override them.
 func LimitHeap(cfg *config.Config) (restore func()) {
+	limit, percent := debug.SetMemoryLimit(int64(cfg.Buffer.Memory+heapAllowance)), debug.SetGCPercent(gcPercent)
 	if os.Getenv("GOMEMLIMIT") != "" {
-		return func() {}
+		debug.SetMemoryLimit(limit)
 	}
-	before := debug.SetMemoryLimit(int64(cfg.Buffer.Memory + heapAllowance))
-	return func() { debug.SetMemoryLimit(before) }
+	if os.Getenv("GOGC") != "" {
+		debug.SetGCPercent(percent)
+	}
+	return func() {
+		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(percent)
+	}
 }

@@ -69,6 +69,7 @@ func TestStartIsRefusedWithACode(t *testing.T) {
 
 func TestRunLimitsTheHeapAndShowsWhyItRetries(t *testing.T) {
 	t.Setenv("GOMEMLIMIT", "")
+	t.Setenv("GOGC", "")
 	c := newCluster(t, 0, "buffer: {memory: 1GiB}\n")
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error, 1)
@@ -79,6 +80,9 @@ func TestRunLimitsTheHeapAndShowsWhyItRetries(t *testing.T) {
 	}
 	if limit := config.Size(debug.SetMemoryLimit(-1)); limit <= config.GiB || limit >= config.GiB+200*config.MiB {
 		t.Errorf("the memory limit is %s", limit)
+	}
+	if percent := debug.SetGCPercent(gcPercent); percent != gcPercent {
+		t.Errorf("the collector runs at %d%%", percent)
 	}
 	stop()
 	must.OK(t, <-done)
