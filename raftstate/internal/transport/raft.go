@@ -22,9 +22,10 @@ type Raft struct {
 
 // NewRaft starts taking the Endpoint's Raft connections.
 func NewRaft(e *Endpoint, logger hclog.Logger) Raft {
+	stream := streamLayer{endpoint: e, closed: make(chan struct{})}
 	return Raft{endpoint: e, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream:                streamLayer{e},
-		ServerAddressProvider: streamLayer{e},
+		Stream:                stream,
+		ServerAddressProvider: stream,
 		Logger:                logger,
 		MaxPool:               pooledConnections,
 		MaxRPCsInFlight:       1, // pipelined calls would bypass AppendEntries below
@@ -72,7 +73,10 @@ func retryStaleConnections(call func() error) (err error) {
 }
 
 // streamLayer gives the library the connections whose greeting asked for Raft.
-type streamLayer struct{ endpoint *Endpoint }
+type streamLayer struct {
+	endpoint *Endpoint
+	closed   chan struct{}
+}
 
 // ServerAddr gives Dial the peer's id and address. The library pools connections by this text, so that none which led to
 // a replaced node is used for its successor.
@@ -87,16 +91,21 @@ func (s streamLayer) Dial(target raft.ServerAddress, _ time.Duration) (net.Conn,
 	return conn, err
 }
 
+// Accept outlasts the Endpoint, which stops first, because the library logs every error that comes before its own Close.
 func (s streamLayer) Accept() (net.Conn, error) {
 	select {
 	case conn := <-s.endpoint.raftConns:
 		return conn, nil
-	case <-s.endpoint.life.Done():
+	case <-s.closed:
 		return nil, net.ErrClosed
 	}
 }
 
-func (streamLayer) Close() error { return nil }
+// Close is called once, by the library.
+func (s streamLayer) Close() error {
+	close(s.closed)
+	return nil
+}
 
 func (s streamLayer) Addr() net.Addr { return hostAddress(s.endpoint.config.Self.Address) }
 
