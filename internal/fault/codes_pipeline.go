@@ -21,7 +21,7 @@ var (
 		Seen:    "The pipeline cannot tell which change an undo row or a piece of a LOB belongs to. Or it would have to query the database for a row's final state, and the source is a recording.",
 		Why:     "A guess could publish work that was rolled back, or drop work that was not.",
 		Confirm: "`SELECT scn, operation, rollback, row_id FROM v$logmnr_contents WHERE xid = HEXTORAW(:id)` in a mining session over the transaction.",
-		Remedy:  "Drop the transaction with `redobridge ignore add`, then read its tables again with `redobridge snapshot`.",
+		Remedy:  "Drop the transaction with `redobridge ignore add`, which by default brings new snapshots of its tables.",
 	})
 	RowUnreadable = define(3504, Entry{
 		Title: "row cannot be read as of its commit",

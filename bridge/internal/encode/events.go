@@ -218,8 +218,8 @@ func (te *txnEvents) encoderOfRows(t *bridge.Table) (*tableEncoder, error) {
 	}
 	if newest := te.checkpoint.Tables[enc.output.tableKey].Newest(); newest != nil && newest != t {
 		if column := newest.HidesMoreThan(t); column != nil {
-			return nil, fault.SelectionUnfit.Errorf("transaction %s has rows of %s from before column %q was %s. Drop it with `redobridge ignore add` "+
-				"and read its tables again with `redobridge snapshot`, or publish it under the earlier settings", te.txn.ID, t.Name, column.Name, column.Treatment)
+			return nil, fault.SelectionUnfit.Errorf("transaction %s has rows of %s from before column %q was %s. Drop it with `redobridge ignore add`, "+
+				"which by default brings new snapshots of its tables, or publish it under the earlier settings", te.txn.ID, t.Name, column.Name, column.Treatment)
 		}
 	}
 	return enc, nil
