@@ -14,6 +14,7 @@ import (
 	"github.com/redobridge/redobridge/internal/api"
 	"github.com/redobridge/redobridge/internal/checkpoint"
 	"github.com/redobridge/redobridge/internal/config"
+	"github.com/redobridge/redobridge/internal/summary"
 )
 
 func statusCommand() *cobra.Command {
@@ -49,6 +50,8 @@ GET /v1/status returns.`,
 const statusTables, statusOperations = 20, 5
 
 func showStatus(out columnWriter, s api.Status) {
+	// During an upgrade, the node that answers may be of a release that has neither.
+	s.Summary, s.Warnings = summary.Of(s), summary.Warnings(s)
 	out.row("Pipeline", s.Pipeline)
 	out.row("State", describeState(s))
 	showSummary(out, s)

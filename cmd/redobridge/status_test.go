@@ -8,13 +8,10 @@ import (
 	"github.com/redobridge/redobridge/internal/api"
 	"github.com/redobridge/redobridge/internal/checkpoint"
 	"github.com/redobridge/redobridge/internal/fault"
-	"github.com/redobridge/redobridge/internal/summary"
 	"github.com/redobridge/redobridge/internal/testbed/must"
 )
 
-// statusText shows a status with the summary and the warnings that a node adds to it.
 func statusText(t *testing.T, s api.Status) string {
-	s.Summary, s.Warnings = summary.Of(s), summary.Warnings(s)
 	var out strings.Builder
 	must.OK(t, present(&console{out: &out}, false, s, showStatus))
 	return out.String()
