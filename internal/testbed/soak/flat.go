@@ -25,7 +25,7 @@ type gauge struct {
 var (
 	nodeGauges = []gauge{
 		{"resident MiB", "process_resident_memory_bytes", mebibyte, 2},
-		// The collector's goal is twice the live heap, and is steadier than the heap in use.
+		// The collector's goal is a multiple of the live heap, and is steadier than the heap in use.
 		{"heap goal MiB", "go_memstats_next_gc_bytes", mebibyte, 1},
 		{"goroutines", "go_goroutines", 1, 2},
 		{"open files", "process_open_fds", 1, 2},
