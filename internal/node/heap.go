@@ -17,15 +17,18 @@ const gcPercent = 200
 
 // LimitHeap sets Go's soft memory limit from buffer.memory, and the collector's pace. GOMEMLIMIT and GOGC override them.
 func LimitHeap(cfg *config.Config) (restore func()) {
-	limit, percent := debug.SetMemoryLimit(int64(cfg.Buffer.Memory+heapAllowance)), debug.SetGCPercent(gcPercent)
-	if os.Getenv("GOMEMLIMIT") != "" {
-		debug.SetMemoryLimit(limit)
+	var undo []func()
+	if os.Getenv("GOMEMLIMIT") == "" {
+		before := debug.SetMemoryLimit(int64(cfg.Buffer.Memory + heapAllowance))
+		undo = append(undo, func() { debug.SetMemoryLimit(before) })
 	}
-	if os.Getenv("GOGC") != "" {
-		debug.SetGCPercent(percent)
+	if os.Getenv("GOGC") == "" {
+		before := debug.SetGCPercent(gcPercent)
+		undo = append(undo, func() { debug.SetGCPercent(before) })
 	}
 	return func() {
-		debug.SetMemoryLimit(limit)
-		debug.SetGCPercent(percent)
+		for _, step := range undo {
+			step()
+		}
 	}
 }
