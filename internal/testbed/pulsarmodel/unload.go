@@ -9,6 +9,7 @@ import (
 
 // MoveDuringCommit unloads topics, named without the pipeline, during the next commit that has messages for the first.
 // As on a real broker, the commit succeeds, the topics miss their markers, and their producer is closed.
+// A commit of only a checkpoint does not count, since an idle pipeline may make one at any moment.
 func (b *Broker) MoveDuringCommit(names ...string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -38,7 +39,9 @@ func (b *Broker) LacksMarkers() bool {
 // loseMarkers takes from a transaction that has its verdict the shares that will get no marker.
 func (b *Broker) loseMarkers(t *txn) {
 	var moved []string
-	if t.verdict == committed && len(b.moving) > 0 && slices.ContainsFunc(t.shares, func(s *share) bool { return s.topic == b.moving[0] }) {
+	if t.verdict == committed && len(b.moving) > 0 &&
+		slices.ContainsFunc(t.shares, func(s *share) bool { return s.topic == b.moving[0] }) &&
+		slices.ContainsFunc(t.shares, func(s *share) bool { return s.topic != b.logName(bridge.ControlLog) }) {
 		moved, b.moving = b.moving, nil
 	}
 	var marked []*share
