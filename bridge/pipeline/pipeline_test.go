@@ -264,6 +264,7 @@ func TestAChangedPartitionCountStopsUntilAccepted(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.begin().insert(tableA, 1, "a").commit()
 		r.failover()
+		r.kill() // or this leader might still publish, by the count that it knows
 		r.broker.Repartition("S.A", 3)
 		r.begin().insert(tableB, 1, "b").commit()
 		r.begin().insert(tableA, 2, "b").commit()
