@@ -10,6 +10,7 @@ var (
 	opaque        = regexp.MustCompile(`'(?:[^']|'')*'|"[^"]*"|/\*.*?\*/`)
 	bind          = regexp.MustCompile(`:(\w+)`)
 	call          = regexp.MustCompile(`([A-Z][\w.$#]*)\(`)
+	sizedType     = regexp.MustCompile(`\bAS (NUMBER|VARCHAR2)\(\d+\)`)
 	boolean       = regexp.MustCompile(`\b(TRUE|FALSE)\b`)
 	rowComparison = regexp.MustCompile(`[\s(]\([^(),]+,[^()]+\)\s*[<>]`)
 	list          = regexp.MustCompile(`\bIN \(([^()]*)\)`)
@@ -28,7 +29,7 @@ var reserved = strings.Fields(`ACCESS ADD ALL ALTER AND ANY AS ASC AUDIT BETWEEN
 // functions are those that Oracle 19c is known to have, as far as this project uses them.
 var functions = strings.Fields(`AVG CAST CHARTOROWID COALESCE COUNT DECODE GREATEST HEXTORAW INSTR LEAST LENGTH MAX MIN NULLIF NVL RAWTOHEX
 	ORA_PARTITION_VALIDATION ROUND RTRIM SUBSTR SUM SYS_CONTEXT TO_CHAR TO_DATE TO_NUMBER TO_TIMESTAMP TO_TIMESTAMP_TZ
-	TRIM TRUNC UPPER VARCHAR2 XMLSERIALIZE DBMS_LOGMNR.ADD_LOGFILE DBMS_LOGMNR.START_LOGMNR`)
+	TRIM TRUNC UPPER XMLSERIALIZE DBMS_LOGMNR.ADD_LOGFILE DBMS_LOGMNR.START_LOGMNR`)
 
 // leniency finds what the grammar lets through although Oracle 19c does not.
 func leniency(statement string) string {
@@ -54,7 +55,7 @@ func leniency(statement string) string {
 			return "the bind variable " + match[0] + " is a reserved word"
 		}
 	}
-	for _, match := range call.FindAllStringSubmatch(code, -1) {
+	for _, match := range call.FindAllStringSubmatch(sizedType.ReplaceAllString(code, ""), -1) {
 		if !slices.Contains(functions, match[1]) && !strings.HasPrefix(match[1], "RDSADMIN.") {
 			return "the function " + match[1] + " is not known"
 		}
