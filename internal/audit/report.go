@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // Kind says which promise a Finding breaks.
@@ -80,9 +82,10 @@ func (r Report) Clean() bool { return r.Faults() == 0 }
 
 // Summary gives the counts, on two lines.
 func (r Report) Summary() string {
-	return fmt.Sprintf("seq %d to %d: %d transactions, %d changes, %d snapshot rows, %d dropped on purpose\n"+
+	return fmt.Sprintf("seq %d to %d: %s, %s, %s, %d dropped on purpose\n"+
 		"lost %d, duplicated %d, reordered %d, partial %d, broken chains %d, wrong %d",
-		r.FirstSeq, r.LastSeq, r.Transactions, r.Changes, r.SnapshotRows, r.Dropped,
+		r.FirstSeq, r.LastSeq, english.Plural(r.Transactions, "transaction", ""), english.Plural(r.Changes, "change", ""),
+		english.Plural(r.SnapshotRows, "snapshot row", ""), r.Dropped,
 		r.Lost, r.Duplicated, r.Reordered, r.Partial, r.BrokenChains, r.Wrong)
 }
 
