@@ -17,16 +17,6 @@ import (
 	"github.com/redobridge/redobridge/oracle"
 )
 
-// These are the columns that each connector selects from the redo.
-const (
-	ourColumns = `scn, xid, pxid, rs_id, TO_CHAR(timestamp, 'YYYY-MM-DD HH24:MI:SS'), seg_owner, table_name, row_id, username, info, sql_redo,
-  CAST(src_con_id AS NUMBER(18)), CAST(operation_code AS NUMBER(18)), CAST(thread# AS NUMBER(18)), CAST(ssn AS NUMBER(18)),
-  CAST(rollback AS NUMBER(18)), CAST(csf AS NUMBER(18)), CAST(status AS NUMBER(18)), CAST(data_obj# AS NUMBER(18)),
-  CAST(session# AS NUMBER(18)), CAST(serial# AS NUMBER(18))`
-	debeziumColumns = `SCN, SQL_REDO, OPERATION_CODE, TIMESTAMP, XID, CSF, TABLE_NAME, SEG_OWNER, OPERATION, ROW_ID, ROLLBACK, STATUS,
-  INFO, SSN, THREAD#, DATA_OBJ#, DATA_OBJV#, DATA_OBJD#, START_SCN, COMMIT_SCN, SEQUENCE#, RS_ID, USERNAME`
-)
-
 var startMining = []string{
 	`ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS'`,
 	`BEGIN DBMS_LOGMNR.START_LOGMNR(OPTIONS => DBMS_LOGMNR.DICT_FROM_ONLINE_CATALOG); END;`,
@@ -68,7 +58,7 @@ func drainJDBC(ctx context.Context, database *prerendered.Database) (rows int, e
 		return 0, 0, 0, err
 	}
 	defer gateway.Close()
-	return debezium.TimeDriver(ctx, gateway.URL(), append(startMining, selectRedo(debeziumColumns))...)
+	return debezium.TimeDriver(ctx, gateway.URL(), append(startMining, selectRedo(prerendered.DebeziumColumns))...)
 }
 
 // drainOCI runs in this process, so its CPU time includes the server's.
@@ -97,7 +87,7 @@ func drainOCI(ctx context.Context, database *prerendered.Database) (rows int, el
 			return 0, 0, 0, err
 		}
 	}
-	result, err := session.QueryContext(ctx, selectRedo(ourColumns), godror.FetchArraySize(config.Default().Mining.FetchRows))
+	result, err := session.QueryContext(ctx, selectRedo(prerendered.MinerColumns), godror.FetchArraySize(config.Default().Mining.FetchRows))
 	if err != nil {
 		return 0, 0, 0, err
 	}

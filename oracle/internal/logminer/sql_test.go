@@ -1,9 +1,12 @@
 package logminer
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/internal/testbed/prerendered"
 	"github.com/redobridge/redobridge/internal/testbed/sqltest"
 	"github.com/redobridge/redobridge/oracle/internal/db"
 )
@@ -33,3 +36,9 @@ func TestEveryStatementPassesAnOutsideGrammar(t *testing.T) {
 func TestNoStatementEscapesTheGrammar(t *testing.T) { sqltest.CheckComplete(t, everyStatement()) }
 
 func TestBindsMatchPlaceholders(t *testing.T) { sqltest.CheckBinds(t, everyStatement()) }
+
+func TestTheDriversBenchmarkSelectsWhatTheMinerDoes(t *testing.T) {
+	if got, want := prerendered.MinerColumns, redoColumns(Filter{}.containerColumn()); !slices.Equal(strings.Fields(got), strings.Fields(want)) {
+		t.Errorf("the benchmark selects\n%s\nand the miner\n%s", got, want)
+	}
+}
