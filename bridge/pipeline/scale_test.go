@@ -87,7 +87,9 @@ func TestManyOpenTransactionsAndLongRollbacks(t *testing.T) {
 // The peak is the process's, so run one at a time.
 func BenchmarkScale(b *testing.B) {
 	const memory = 256 << 20
-	defer debug.SetMemoryLimit(debug.SetMemoryLimit(memory + 128<<20)) // as a node does
+	// The collector is set as in a node.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(memory + 128<<20))
+	defer debug.SetGCPercent(debug.SetGCPercent(200))
 	for name, c := range scales {
 		b.Run(name, func(b *testing.B) {
 			var small, full time.Duration
