@@ -82,10 +82,11 @@ func (r Report) Clean() bool { return r.Faults() == 0 }
 
 // Summary gives the counts, on two lines.
 func (r Report) Summary() string {
+	// english.Plural would put commas in the numbers, which scripts read.
+	count := func(n int, noun string) string { return strconv.Itoa(n) + " " + english.PluralWord(n, noun, "") }
 	return fmt.Sprintf("seq %d to %d: %s, %s, %s, %d dropped on purpose\n"+
 		"lost %d, duplicated %d, reordered %d, partial %d, broken chains %d, wrong %d",
-		r.FirstSeq, r.LastSeq, english.Plural(r.Transactions, "transaction", ""), english.Plural(r.Changes, "change", ""),
-		english.Plural(r.SnapshotRows, "snapshot row", ""), r.Dropped,
+		r.FirstSeq, r.LastSeq, count(r.Transactions, "transaction"), count(r.Changes, "change"), count(r.SnapshotRows, "snapshot row"), r.Dropped,
 		r.Lost, r.Duplicated, r.Reordered, r.Partial, r.BrokenChains, r.Wrong)
 }
 
