@@ -14,7 +14,8 @@ import (
 
 func (b *secureBroker) testPoliciesThatRemoveEvents(t *testing.T) {
 	const subscriptions = "v2/persistent/NS/p.S.ORDERS/subscription/"
-	events := values(orders, slices.Repeat([]string{strings.Repeat("x", 1000)}, 50)...)
+	// Send writes to a message, so the parallel subtests share only the text.
+	events := slices.Repeat([]string{strings.Repeat("x", 1000)}, 50)
 	for name, apply := range map[string]func(*rig){
 		"a TTL": func(r *rig) {
 			// The broker applies a TTL every few minutes, and whenever it is set.
@@ -32,7 +33,7 @@ func (b *secureBroker) testPoliciesThatRemoveEvents(t *testing.T) {
 			r.admin("PUT", subscriptions+"reader", utils.Earliest, nil)
 			w := r.takeOver(1, orders)
 			must.OK(t, w.CheckQuota(w.Context, orders, 50_000))
-			txn := w.Prepare("", events...)
+			txn := w.Prepare("", values(orders, events...)...)
 			r.awaitStored(orders.Name, len(events))
 			r.admin("PUT", subscriptions+"newcomer", utils.Latest, nil)
 			must.OK(t, w.CheckKept(w.Context, orders, txn.ID()))
@@ -49,7 +50,7 @@ func (b *secureBroker) testPoliciesThatRemoveEvents(t *testing.T) {
 		t.Parallel()
 		r := b.writerRig(t)
 		w := r.takeOver(1, orders)
-		txn := w.Prepare("", events...)
+		txn := w.Prepare("", values(orders, events...)...)
 		r.awaitStored(orders.Name, len(events))
 		must.OK(t, w.CheckKept(w.Context, orders, txn.ID()))
 		// Unloading closes the ledger, and truncating deletes closed ones as retention does.
