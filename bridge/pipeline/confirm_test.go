@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redobridge/redobridge/bridge"
+	"github.com/redobridge/redobridge/bridge/internal/publish"
 	"github.com/redobridge/redobridge/internal/checkpoint"
 	"github.com/redobridge/redobridge/internal/fault"
 	"github.com/redobridge/redobridge/internal/testbed/must"
@@ -137,6 +138,9 @@ func TestARepairThatIsDroppedIsRepairedAndReportedOnce(t *testing.T) {
 		r.dropCommit("S.A", "S.B")
 		r.broker.MoveDuringCommit("S.B")
 		r.failover()
+		// The old leader may have opened transactions that Raft never heard of. They are older than the repair, so S.B
+		// cannot abort it until they time out.
+		time.Sleep(publish.TxnTimeout)
 		r.wantClean()
 		r.wantRepairs(1, "commit_repaired")
 	})
