@@ -40,6 +40,10 @@ func (r *rig) dropCommit(topics ...string) {
 	r.gate = nil
 }
 
+// expireUnrecordedTxns waits out the Pulsar transactions that an epoch was opening when it ended, which Raft lacks.
+// While one is open, no partition aborts a later commit that was dropped, so its repair cannot begin.
+func (r *rig) expireUnrecordedTxns() { time.Sleep(publish.TxnTimeout) }
+
 func (r *rig) wantRepairs(count int, kinds ...string) {
 	r.Helper()
 	r.wantField("ops", "kind", kinds...)
@@ -111,6 +115,7 @@ func TestACommandToAPausedPipelineIsRepairedAtOnce(t *testing.T) {
 				}
 				r.failover()
 				r.do(bridge.Command{Action: bridge.Pause})
+				r.expireUnrecordedTxns()
 				r.begin().insert(tableA, 1, "a").commit()
 				r.broker.MoveDuringCommit(c.dropped)
 				ctx, cancel := context.WithTimeout(r.Context(), time.Second)
@@ -138,9 +143,7 @@ func TestARepairThatIsDroppedIsRepairedAndReportedOnce(t *testing.T) {
 		r.dropCommit("S.A", "S.B")
 		r.broker.MoveDuringCommit("S.B")
 		r.failover()
-		// The old leader may have opened transactions that Raft never heard of. They are older than the repair, so S.B
-		// cannot abort it until they time out.
-		time.Sleep(publish.TxnTimeout)
+		r.expireUnrecordedTxns()
 		r.wantClean()
 		r.wantRepairs(1, "commit_repaired")
 	})
