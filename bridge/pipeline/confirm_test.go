@@ -40,7 +40,7 @@ func (r *rig) dropCommit(topics ...string) {
 	r.gate = nil
 }
 
-// expireUnrecordedTxns waits out the Pulsar transactions that an epoch was opening when it ended, which Raft lacks.
+// expireUnrecordedTxns waits out the Pulsar transactions that Raft lacks, such as those an epoch was opening when it ended.
 // While one is open, no partition aborts a later commit that was dropped, so its repair cannot begin.
 func (r *rig) expireUnrecordedTxns() { time.Sleep(publish.TxnTimeout) }
 
@@ -155,7 +155,7 @@ func TestARepairNeedsNoRaft(t *testing.T) {
 		r.cluster = pulsarmodel.NewCluster("rebuilt")
 		r.failover()
 		r.wantFailed(fault.NotOwner)
-		time.Sleep(time.Minute) // for the transactions that only the lost Raft knew of
+		r.expireUnrecordedTxns() // only the lost Raft knew of them
 		r.do(bridge.Command{Action: bridge.Adopt})
 		r.wantClean()
 		r.wantRepairs(1, "commit_repaired", "checkpoint_adopt")
